@@ -1,0 +1,73 @@
+// What one launch is asked to do.
+#pragma once
+
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "gpuaware/vocabulary.hpp"
+
+namespace gpuaware {
+
+// One operation, on one kind of buffer, at one size.
+struct Case {
+  std::string probe;
+  Memory memory = Memory::device;
+  Variant variant = Variant::plain;
+  Scope scope = Scope::intra_node;
+  Bytes bytes = 0;
+  // One of many sizes that are worth running only while the series passes. It is no part of the case's
+  // identity.
+  bool sweep = false;
+};
+
+// Cases that differ only in size form a series.
+using Series = std::tuple<std::string, Memory, Variant, Scope>;
+inline Series series_of(const Case& one) { return {one.probe, one.memory, one.variant, one.scope}; }
+inline bool operator==(const Case& a, const Case& b) {
+  return a.bytes == b.bytes && series_of(a) == series_of(b);
+}
+inline bool operator<(const Case& a, const Case& b) {
+  return std::tie(a.probe, a.memory, a.variant, a.scope, a.bytes) <
+         std::tie(b.probe, b.memory, b.variant, b.scope, b.bytes);
+}
+
+// How the user named the MPI. All empty means the default one.
+struct Target {
+  std::string mpi;
+  std::string app;
+  std::string python;
+};
+
+struct Plan {
+  Target target;
+  std::vector<Case> cases;
+  // Device send/recv is known to fail, so the worker lets MPI touch device addresses harmlessly.
+  bool unaware = false;
+  // A trial stops once MPI touches a device buffer in send/recv, and times only its longest message.
+  bool is_trial = false;
+  // A file that jobs on this node lock, so that none is timed while another uses the GPU.
+  std::string turnstile;
+  // Inspect the MPI's files too. Only a check's first launch needs that.
+  bool inspect = false;
+  // The worker waits for its supervisor before each series, so that a saved report is never behind.
+  bool lockstep = false;
+  bool measure_strides = false;
+  // Open a UCX context if MPI opens none.
+  bool ask_ucx = false;
+  double seconds_left = 0;
+  double hang_seconds = 0;
+  double start_seconds = 0;
+  double soak_seconds = 0;
+  std::uint64_t seed = 0;
+  // Filled in by each supervisor, on its own node: what to load, in order, and which of those is MPI.
+  std::vector<std::string> libraries;
+  std::string mpi_library;
+  int local_rank = 0;
+};
+
+// One word that any launcher or wrapper script passes on unchanged.
+std::string encode_plan(const Plan& plan);
+Plan decode_plan(std::string_view word);
+
+}  // namespace gpuaware

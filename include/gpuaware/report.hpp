@@ -1,0 +1,161 @@
+// The result of a check, as every format shows it. schema/report.schema.json publishes its JSON form.
+// Saved reports must open in every later release: add members, and never rename or retype one.
+#pragma once
+
+#include "gpuaware/evidence.hpp"
+
+namespace gpuaware {
+
+constexpr int report_schema = 1;
+
+struct MpiSummary : MpiBuild {
+  Answer gpu_enabled = Answer::unknown;
+  Answer gpu_claimed = Answer::unknown;
+  Answer gpu_working = Answer::unknown;
+  std::vector<Claim> claims;
+  std::string version_text;
+};
+
+struct JobSummary {
+  std::string command;
+  std::string launcher;
+  int ranks = 0;
+  int nodes = 0;
+  int launches = 0;
+  double seconds = 0;
+};
+
+// Nodes that are alike in every respect that was looked at.
+struct NodeGroup {
+  std::string hosts;
+  int count = 0;
+  int gpus = 0;
+  Verdict verdict = Verdict::unknown;
+  // From the largest group.
+  std::vector<std::string> differences;
+};
+
+struct SizeStatus {
+  Bytes bytes = 0;
+  Status status = Status::skipped;
+};
+
+// One series of cases.
+struct ProbeSummary {
+  std::string name;
+  Memory memory = Memory::device;
+  Variant variant = Variant::plain;
+  Scope scope = Scope::intra_node;
+  Status status = Status::skipped;
+  bool deciding = false;
+  // The status of the same with host buffers.
+  std::optional<Status> control;
+  std::vector<SizeStatus> sizes;
+  std::string detail;
+  std::vector<std::string> call_chain;
+  std::vector<int> ranks;
+  std::vector<int> peers;
+  std::string hosts;
+};
+
+struct RequiredVariable {
+  std::string name;
+  std::optional<std::string> value;
+  bool satisfied = false;
+  Basis basis = Basis::documented;
+  std::string effect;
+  std::string source;
+};
+
+struct Transport {
+  Scope scope = Scope::intra_node;
+  Memory memory = Memory::device;
+  DataPath path = DataPath::unknown;
+  Basis basis = Basis::tested;
+  Bytes min_bytes = 0;
+  Bytes max_bytes = 0;
+  std::vector<std::string> layers;
+  // Latency is at min_bytes and bandwidth at max_bytes.
+  double latency_us = 0;
+  double bandwidth_gb_s = 0;
+  double staged_latency_us = 0;
+  double staged_bandwidth_gb_s = 0;
+};
+
+struct Note {
+  std::string label;
+  std::string text;
+};
+
+struct Finding {
+  std::string id;
+  Severity severity = Severity::note;
+  Basis basis = Basis::tested;
+  std::string message;
+  std::vector<Note> notes;
+  // What to set, and how it is known to help.
+  std::vector<Setting> fix;
+  std::optional<Basis> fix_basis;
+  // The smallest case that shows it.
+  std::optional<Case> example;
+  std::string reproducer;
+};
+
+struct TrialSummary {
+  Purpose purpose = Purpose::control;
+  std::vector<Setting> settings;
+  Verdict verdict = Verdict::unknown;
+  std::vector<std::string> failing;
+  std::optional<double> bandwidth_gb_s;
+  bool adopted = false;
+};
+
+struct Report {
+  int schema = report_schema;
+  Verdict verdict = Verdict::unknown;
+  std::string reason;
+  Basis basis = Basis::tested;
+  std::string summary;
+  std::string version;
+  std::string created;
+  // Set in a report that was saved while the check was still running.
+  std::optional<Case> in_progress;
+
+  std::optional<MpiSummary> mpi;
+  std::optional<GpuSetup> gpu;
+  std::optional<Ucx> ucx;
+  std::optional<Program> app;
+  JobSummary job;
+  std::vector<NodeGroup> nodes;
+  // A host list for a scheduler's --exclude.
+  std::string exclude;
+  // Those of one node from each group.
+  std::vector<Rank> ranks;
+
+  std::vector<ProbeSummary> probes;
+  std::vector<RequiredVariable> environment;
+  // What a program must link besides MPI.
+  std::vector<std::string> link_libraries;
+  std::vector<Transport> transports;
+  std::vector<Finding> findings;
+  std::vector<TrialSummary> trials;
+
+  Variables variables;
+  std::vector<std::string> modules;
+  std::vector<std::string> libraries;
+  std::vector<std::string> kernel_support;
+};
+
+std::string to_json(const Report& report);
+// Throws JsonError for anything that is not a report.
+Report report_from_json(std::string_view text);
+
+namespace exit_code {
+constexpr int yes = 0;
+constexpr int failed = 1;
+constexpr int usage = 2;
+constexpr int unknown = 3;
+}  // namespace exit_code
+int exit_code_of(const Report& report);
+
+}  // namespace gpuaware

@@ -1,0 +1,34 @@
+// How `gpuaware-check run` sets up the library that it preloads, and how that library has an incident
+// explained.
+//
+// The library starts this program again with `incident_option` and a record, so that debug information and
+// the knowledge tables stay out of the user's process. A record is lines of tab-separated fields:
+//
+//   what    KIND  TEXT             the first line; KIND is one of `Incident`
+//   rank    NUMBER
+//   mpi     LIBRARY
+//   address TEXT  IS_GPU_MEMORY    of a fault
+//   call    TEXT  HAS_GPU_BUFFER   the MPI call in progress on this thread
+//   site    LABEL ADDRESS          another place in the program that matters
+//   frame   ADDRESS                innermost first
+//   mistaken                       a mistake of the program's has been reported before
+//   recent  TEXT  ADDRESS
+//   pending TEXT  ADDRESS
+#pragma once
+
+#include "gpuaware/vocabulary.hpp"
+
+namespace gpuaware::run_protocol {
+
+constexpr const char* program_variable = "GPUAWARE_RUN_PROGRAM";
+constexpr const char* queued_variable = "GPUAWARE_RUN_CHECK_QUEUED";
+constexpr const char* hang_variable = "GPUAWARE_RUN_HANG_SECONDS";
+constexpr const char* incident_option = "--incident=";
+
+enum class Incident { fault, abort, gpu_fault, stall, buffer_too_small, freed_while_pending, queued_work };
+constexpr auto spellings(Incident) {
+  return words("fault", "abort", "gpu-fault", "stall", "buffer-too-small", "freed-while-pending",
+               "queued-work");
+}
+
+}  // namespace gpuaware::run_protocol

@@ -1,0 +1,67 @@
+#include "catalogue/catalogue.hpp"
+
+#include <stdexcept>
+
+#include "model/text.hpp"
+
+namespace gpuaware {
+namespace {
+
+void ipc(Script& s) {
+  const Buffer mine = s.source(s.bytes, Lifetime::fresh);
+  const Buffer copy = s.target(s.bytes, Lifetime::fresh);
+  s.peer_copy(mine, copy);
+  s.expect(copy, s.bytes, s.previous());
+}
+
+Probes stack_probes() {
+  return {
+      {"ipc",
+       "stack",
+       "ranks of a node map each other's GPU memory, without MPI's help",
+       ipc,
+       trait::gpu_only,
+       {mib}},
+      {"ucx", "stack", "the UCX that MPI loaded can handle this GPU's memory", nullptr, trait::inspects},
+      {"gtl", "stack", "Cray MPICH has its GPU transport layer, switched on", nullptr, trait::inspects},
+  };
+}
+
+}  // namespace
+
+const Probes& catalogue() {
+  static const Probes all = [] {
+    Probes probes;
+    for (const auto family : {point_to_point_probes, stack_probes, collective_probes, datatype_probes,
+                              one_sided_probes, allocation_probes}) {
+      append(probes, family());
+    }
+    return probes;
+  }();
+  return all;
+}
+
+const Probe* find_probe(std::string_view name) {
+  return find_first(catalogue(), [&](const Probe& probe) { return probe.name == name; });
+}
+
+const Probe& probe_of(const Case& subject) {
+  const Probe* probe = find_probe(subject.probe);
+  if (probe == nullptr) throw std::runtime_error("no probe is called " + subject.probe);
+  return *probe;
+}
+
+std::vector<Step> script_for(const Case& subject, Place place, std::uint64_t seed) {
+  const Probe& probe = probe_of(subject);
+  Script script(subject, place, probe.is(trait::reduces), probe.is(trait::nonblocking), seed);
+  if (probe.build != nullptr) probe.build(script);
+  return script.finish();
+}
+
+bool can_run(const Case& subject, JobShape shape) {
+  const Probe& probe = probe_of(subject);
+  if (subject.scope == Scope::inter_node) return shape.nodes > 1 && !probe.is(trait::local | trait::gpu_only);
+  return probe.is(trait::local) || shape.ranks > shape.nodes;
+}
+
+}  // namespace gpuaware

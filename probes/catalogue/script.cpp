@@ -1,0 +1,151 @@
+#include "catalogue/script.hpp"
+
+#include <algorithm>
+
+#include "model/text.hpp"
+
+namespace gpuaware {
+namespace {
+
+constexpr Bytes guard_bytes = 256;
+// Keeps the buffers of all-to-all operations from growing with the job.
+constexpr Bytes largest_shared_buffer = 16 * mib;
+
+Bytes whole_elements(Bytes bytes, Element element) { return bytes - bytes % element_size(element); }
+
+}  // namespace
+
+Element element_of(Variant variant, bool reduces) {
+  if (!reduces) return Element::bytes;
+  switch (variant) {
+    case Variant::floats: return Element::floats;
+    case Variant::doubles: return Element::doubles;
+    case Variant::complex: return Element::complex;
+    default: return Element::ints;
+  }
+}
+
+Margins margins_of(Variant variant, Element element) {
+  switch (variant) {
+    case Variant::offset: return {4 * kib + guard_bytes + 16, guard_bytes};
+    // C requires an element's own alignment, and no more.
+    case Variant::unaligned: return {guard_bytes + element_size(element), guard_bytes};
+    case Variant::allocation_end: return {guard_bytes, 0};
+    default: return {guard_bytes, guard_bytes};
+  }
+}
+
+// A kept buffer has room for as much again, so that an overrun is wrong data and harms nothing else. It is
+// never in a small allocation: MPICH chooses IPC by the allocation's size, and programs send parts of large
+// arrays.
+Bytes capacity_of(const Allocate& step, Margins margins) {
+  if (step.lifetime != Lifetime::kept) return margins.before + step.bytes + margins.after;
+  Bytes size_class = mib;
+  while (size_class < step.bytes) size_class *= 2;
+  return 2 * size_class;
+}
+
+Memory memory_of(const Case& subject, Role role) {
+  const bool on_host = role == Role::host_scratch ||
+                       (role == Role::source && subject.variant == Variant::host_source) ||
+                       (role == Role::target && subject.variant == Variant::host_target);
+  return on_host ? Memory::host : subject.memory;
+}
+
+Script::Script(const Case& subject, Place place, bool reduces, bool nonblocking, std::uint64_t seed)
+    : rank(place.rank),
+      ranks(place.ranks),
+      variant(subject.variant),
+      element(element_of(subject.variant, reduces)),
+      bytes(whole_elements(subject.bytes, element)),
+      seed(seed),
+      nonblocking_(nonblocking) {}
+
+Bytes Script::block() const {
+  const Bytes share = std::max(largest_shared_buffer / static_cast<Bytes>(ranks), element_size(element));
+  return std::min(bytes, whole_elements(share, element));
+}
+
+Constant Script::type() const {
+  switch (element) {
+    case Element::ints: return mpi_int;
+    case Element::floats: return {"MPI_FLOAT"};
+    case Element::doubles: return {"MPI_DOUBLE"};
+    case Element::complex: return {"MPI_C_DOUBLE_COMPLEX"};
+    default: return mpi_byte;
+  }
+}
+
+Buffer Script::allocate(Bytes length, Role role, Lifetime lifetime) {
+  const Buffer buffer{static_cast<int>(buffers_.size())};
+  buffers_.push_back({role, length, {}});
+  steps_.emplace_back(Allocate{buffer.id, length, role, lifetime});
+  if (role != Role::host_scratch) rewrite(buffer);
+  return buffer;
+}
+
+Buffer Script::source(Bytes length, Lifetime lifetime) { return allocate(length, Role::source, lifetime); }
+Buffer Script::target(Bytes length, Lifetime lifetime) { return allocate(length, Role::target, lifetime); }
+Buffer Script::host_scratch(Bytes length) { return allocate(length, Role::host_scratch, Lifetime::kept); }
+
+void Script::rewrite(Buffer buffer) {
+  Tracked& state = tracked(buffer);
+  state.layout = {element, filler_for(rank, state.role == Role::source), round_, {}};
+  if (state.role == Role::source) expect({buffer.id}, state.bytes, rank);
+  state.verified = false;
+  steps_.emplace_back(Write{buffer.id, state.layout});
+}
+
+void Script::prefill(Buffer buffer, Bytes length, int owner) {
+  expect(buffer, length, owner);
+  steps_.emplace_back(Write{buffer.id, tracked(buffer).layout});
+}
+
+void Script::expect_sum(Buffer to, Bytes length, int first_rank, int last_rank, Bytes from) {
+  if (length > 0) tracked(to).layout.pieces.push_back({to.offset, length, first_rank, last_rank, from});
+}
+
+void Script::verify(Buffer buffer, const std::string& label) {
+  Tracked& state = tracked(buffer);
+  state.verified = true;
+  if (state.role != Role::host_scratch) steps_.emplace_back(Verify{buffer.id, state.layout, label});
+}
+
+void Script::release(Buffer buffer) {
+  if (!tracked(buffer).verified) verify(buffer);
+  tracked(buffer).live = false;
+  steps_.emplace_back(Release{buffer.id});
+}
+
+void Script::call(std::string function, Arguments arguments) {
+  steps_.emplace_back(Call{std::move(function), std::move(arguments)});
+}
+
+Object Script::start(std::string function, Arguments arguments) {
+  const Object request = object("MPI_Request");
+  arguments.emplace_back(request.out());
+  call(std::move(function), std::move(arguments));
+  return request;
+}
+
+void Script::operation(const std::string& name, Arguments arguments) {
+  if (nonblocking_) {
+    wait(start("MPI_I" + lower_case(name), std::move(arguments)));
+  } else {
+    call("MPI_" + name, std::move(arguments));
+  }
+}
+
+void Script::sendrecv(Buffer from, Buffer to, Bytes count, const Argument& type, int distance) {
+  call("MPI_Sendrecv", {from, count, type, next(distance), 0, to, count, type, previous(distance), 0, Comm{},
+                        mpi_status_ignore});
+}
+
+std::vector<Step> Script::finish() {
+  for (int id = static_cast<int>(buffers_.size()) - 1; id >= 0; --id) {
+    if (tracked({id}).live) release({id});
+  }
+  return std::move(steps_);
+}
+
+}  // namespace gpuaware

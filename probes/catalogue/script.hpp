@@ -1,0 +1,184 @@
+// A probe is a script: allocations, MPI calls, and the bytes that each buffer must hold before and after.
+// The worker runs it on any ABI and memory kind, and --reproducer prints it as C.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "catalogue/pattern.hpp"
+#include "gpuaware/plan.hpp"
+
+namespace gpuaware {
+
+struct Buffer {
+  int id = 0;
+  Bytes offset = 0;
+};
+inline Buffer operator+(Buffer buffer, Bytes offset) { return {buffer.id, buffer.offset + offset}; }
+
+// A predefined handle or value, by its name in mpi.h.
+struct Constant {
+  const char* name;
+};
+// A variable that MPI fills, such as a request. `out` passes its address.
+struct Object {
+  int id = 0;
+  const char* type = "";
+  bool by_address = false;
+  [[nodiscard]] Object out() const { return {id, type, true}; }
+};
+// The communicator under test.
+struct Comm {};
+struct Ints {
+  std::vector<int> values;
+};
+struct Addresses {
+  std::vector<std::intptr_t> values;
+};
+struct Types {
+  Constant type;
+  int count = 0;
+};
+// A wrapper, so that any integer type converts without a cast at each call.
+struct Integer {
+  template <class T, class = std::enable_if_t<std::is_integral_v<T>>>
+  Integer(T number) : value(static_cast<std::int64_t>(number)) {}  // NOLINT(google-explicit-constructor)
+  std::int64_t value;
+};
+using Argument = std::variant<Integer, Constant, Buffer, Object, Comm, Ints, Addresses, Types>;
+using Arguments = std::vector<Argument>;
+
+constexpr Constant mpi_byte{"MPI_BYTE"};
+constexpr Constant mpi_int{"MPI_INT"};
+constexpr Constant mpi_sum{"MPI_SUM"};
+constexpr Constant mpi_in_place{"MPI_IN_PLACE"};
+constexpr Constant mpi_info_null{"MPI_INFO_NULL"};
+constexpr Constant mpi_status_ignore{"MPI_STATUS_IGNORE"};
+
+enum class Role { source, target, host_scratch };
+// Kept buffers serve many cases, so that only the probes about freeing ever free.
+enum class Lifetime { kept, fresh, fresh_and_unseen };
+
+struct Allocate {
+  int buffer;
+  Bytes bytes;
+  Role role;
+  Lifetime lifetime;
+};
+struct Release {
+  int buffer;
+};
+struct Write {
+  int buffer;
+  Layout layout;
+};
+struct Verify {
+  int buffer;
+  Layout layout;
+  std::string label;
+};
+struct Call {
+  std::string function;
+  Arguments arguments;
+};
+// Copies the previous rank's `from` into this rank's `to` through the GPU's own IPC.
+struct PeerCopy {
+  int from;
+  int to;
+};
+using Step = std::variant<Allocate, Release, Write, Verify, Call, PeerCopy>;
+
+struct Place {
+  int rank = 0;
+  int ranks = 1;
+};
+
+// Builds one rank's steps for one case.
+class Script {
+ public:
+  Script(const Case& subject, Place place, bool reduces, bool nonblocking, std::uint64_t seed);
+
+  const int rank;
+  const int ranks;
+  const Variant variant;
+  const Element element;
+  // A whole number of elements.
+  const Bytes bytes;
+  const std::uint64_t seed;
+
+  [[nodiscard]] int next(int distance = 1) const { return (rank + distance) % ranks; }
+  [[nodiscard]] int previous(int distance = 1) const { return (rank + ranks - distance % ranks) % ranks; }
+  // The size of each rank's share, where a buffer holds one for every rank.
+  [[nodiscard]] Bytes block() const;
+  [[nodiscard]] Constant type() const;
+  [[nodiscard]] Bytes count(Bytes length) const { return length / element_size(element); }
+
+  // Holds this rank's pattern.
+  Buffer source(Bytes length, Lifetime lifetime = Lifetime::kept);
+  // Holds filler, which no pattern contains.
+  Buffer target(Bytes length, Lifetime lifetime = Lifetime::kept);
+  Buffer host_scratch(Bytes length);
+  // Gives a buffer the contents that it would start with in the current round.
+  void rewrite(Buffer buffer);
+  // Makes a target start out with the pattern of rank `owner`.
+  void prefill(Buffer buffer, Bytes length, int owner);
+  void release(Buffer buffer);
+  // Patterns differ from round to round, so that stale data is wrong data.
+  void next_round() { ++round_; }
+
+  // `to` must come to hold what rank `owner` has at `from` in its source.
+  void expect(Buffer to, Bytes length, int owner, Bytes from = 0) {
+    expect_sum(to, length, owner, owner, from);
+  }
+  void expect_sum(Buffer to, Bytes length, int first_rank, int last_rank, Bytes from = 0);
+  // The standard leaves these bytes undefined.
+  void expect_anything(Buffer to, Bytes length) { expect(to, length, any_contents); }
+  // Checks every byte and both guards of one buffer.
+  void verify(Buffer buffer, const std::string& label = {});
+
+  Object object(const char* type) { return {objects_++, type}; }
+  void call(std::string function, Arguments arguments);
+  // Calls a function that ends in a request, and returns that.
+  Object start(std::string function, Arguments arguments);
+  void wait(Object request) { call("MPI_Wait", {request.out(), mpi_status_ignore}); }
+  // Calls MPI_Name, or MPI_Iname and MPI_Wait if the probe is the non-blocking twin.
+  void operation(const std::string& name, Arguments arguments);
+  void sendrecv(Buffer from, Buffer to, Bytes count, const Argument& type, int distance = 1);
+  void peer_copy(Buffer from, Buffer to) { steps_.emplace_back(PeerCopy{from.id, to.id}); }
+
+  // Verifies and releases whatever is still allocated.
+  std::vector<Step> finish();
+
+ private:
+  struct Tracked {
+    Role role;
+    Bytes bytes;
+    Layout layout;
+    bool live = true;
+    bool verified = false;
+  };
+  Buffer allocate(Bytes length, Role role, Lifetime lifetime);
+  Tracked& tracked(Buffer buffer) { return buffers_.at(static_cast<std::size_t>(buffer.id)); }
+
+  bool nonblocking_;
+  int round_ = 0;
+  int objects_ = 0;
+  std::vector<Tracked> buffers_;
+  std::vector<Step> steps_;
+};
+
+// Where a buffer sits in its allocation: the guards around it.
+struct Margins {
+  Bytes before;
+  Bytes after;
+};
+Element element_of(Variant variant, bool reduces);
+Margins margins_of(Variant variant, Element element);
+Bytes capacity_of(const Allocate& step, Margins margins);
+inline Bytes start_in(Bytes capacity, Bytes bytes, Margins margins) {
+  return margins.after == 0 ? capacity - bytes : margins.before;
+}
+Memory memory_of(const Case& subject, Role role);
+
+}  // namespace gpuaware

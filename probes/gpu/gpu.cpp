@@ -1,0 +1,51 @@
+#include "gpu/gpu.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "worker/shared_library.hpp"
+
+namespace gpuaware {
+namespace {
+
+// The kernel answers EFAULT where the program itself would get a signal.
+bool cpu_can_read(const void* address) {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) throw std::runtime_error("no file descriptors are left");
+  const bool readable = write(ends[1], address, 1) == 1;
+  close(ends[0]);
+  close(ends[1]);
+  return readable;
+}
+
+std::unique_ptr<Gpu> open_first_with_a_device(int local_rank) {
+  // A runtime that MPI or the program has loaded says which vendor is meant.
+  const bool hip_first =
+      !find_loaded("libamdhip64.so").empty() || !find_loaded("libhsa-runtime64.so").empty();
+  try {
+    return (hip_first ? open_hip : open_cuda)(local_rank);
+  } catch (const NoGpu& first) {
+    try {
+      return (hip_first ? open_cuda : open_hip)(local_rank);
+    } catch (const NoGpu& second) {
+      if (first.reason != "no-driver") throw first;
+      if (second.reason != "no-driver") throw;
+      throw NoGpu(first.reason, std::string(first.what()) + "; " + second.what());
+    }
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Gpu> open_gpu(int local_rank) {
+  try {
+    std::unique_ptr<Gpu> gpu = open_first_with_a_device(local_rank);
+    // Never freed, so that its address cannot come back in a probe.
+    gpu->setup.host_readable = cpu_can_read(gpu->allocate(Memory::device, 256, Route::as_linked));
+    return gpu;
+  } catch (const GpuError& error) {
+    throw NoGpu("gpu-unusable", error.what());
+  }
+}
+
+}  // namespace gpuaware

@@ -1,0 +1,70 @@
+// A GPU, whoever made it. Each vendor's file implements this over libraries that it loads at run time.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <stdexcept>
+
+#include "gpuaware/observation.hpp"
+
+namespace gpuaware {
+
+// A GPU call failed. The text names the call and the vendor's error.
+struct GpuError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// There is no GPU of this kind to use.
+struct NoGpu : std::runtime_error {
+  NoGpu(std::string why, const std::string& detail) : std::runtime_error(detail), reason(std::move(why)) {}
+  std::string reason;
+};
+
+// Both vendors pass this by value.
+struct IpcHandle {
+  std::array<char, 64> bytes;
+};
+
+// Whether a call goes where a dynamically linked program's would, past any hook that MPI defines.
+enum class Route { as_linked, unseen };
+
+// The functions through which an MPI moves GPU data, as it would find them.
+struct TransferFunctions {
+  // Each begins (destination, source, bytes).
+  std::vector<void*> copies;
+  // Each is (address out, handle, flags).
+  std::vector<void*> ipc_opens;
+};
+
+class Gpu {
+ public:
+  Gpu() = default;
+  Gpu(const Gpu&) = delete;
+  Gpu& operator=(const Gpu&) = delete;
+  virtual ~Gpu() = default;
+
+  // Makes the chosen device current on the calling thread.
+  virtual void attach_thread() = 0;
+  virtual void* allocate(Memory memory, Bytes bytes, Route route) = 0;
+  virtual void release(Memory memory, void* address, Bytes bytes, Route route) = 0;
+  // Complete on return, in any direction.
+  virtual void copy(void* to, const void* from, Bytes bytes) = 0;
+  virtual Bytes free_bytes() = 0;
+  virtual bool is_device_address(const void* address) = 0;
+
+  virtual IpcHandle export_ipc(void* address) = 0;
+  virtual void* open_ipc(const IpcHandle& handle) = 0;
+  virtual void close_ipc(void* address) = 0;
+  virtual TransferFunctions transfer_functions() = 0;
+
+  GpuSetup setup;
+  std::string bus_id;
+  int visible_devices = 0;
+};
+
+// These pick a visible device by local rank, and throw NoGpu.
+std::unique_ptr<Gpu> open_cuda(int local_rank);
+std::unique_ptr<Gpu> open_hip(int local_rank);
+std::unique_ptr<Gpu> open_gpu(int local_rank);
+
+}  // namespace gpuaware

@@ -1,0 +1,170 @@
+// AMD GPUs.
+#include <cstdlib>
+
+#include "gpu/hip_api.hpp"
+#include "model/text.hpp"
+#include "worker/shared_library.hpp"
+
+namespace gpuaware {
+namespace {
+
+using namespace hip;
+
+constexpr VirtualMemory virtual_memory{hipMemGetAllocationGranularity,
+                                       hipMemCreate,
+                                       hipMemAddressReserve,
+                                       hipMemMap,
+                                       hipMemRelease,
+                                       hipMemSetAccess,
+                                       hipMemUnmap,
+                                       hipMemAddressFree};
+
+constexpr int per_minor = 100'000;
+
+std::string version_text(int version) {
+  return std::to_string(version / version_per_major) + '.' +
+         std::to_string(version % version_per_major / per_minor);
+}
+
+// The runtime that MPI or the program brought, then the loaded module's, then the loader's.
+void* open_runtime() {
+  Strings names = {find_loaded("libamdhip64.so")};
+  if (const char* rocm = std::getenv("ROCM_PATH")) names.push_back(std::string(rocm) + "/lib/libamdhip64.so");
+  append(names, {"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"});
+  return open_first(names);
+}
+
+class Hip final : public Gpu {
+ public:
+  explicit Hip(int local_rank) : runtime_(open_runtime()) {
+    if (runtime_ == nullptr) throw NoGpu("no-driver", "libamdhip64.so: not found");
+    setup.api = "hip";
+    setup.runtime_library = path_of_library(runtime_);
+    const int error = hipGetDeviceCount(runtime_, &visible_devices);
+    if (error == no_device || error == invalid_device || (error == 0 && visible_devices == 0)) {
+      throw NoGpu("no-device", setup.runtime_library + " finds no AMD GPU");
+    }
+    if (error != 0) throw GpuError(failure("hipGetDeviceCount", error));
+    device_ = local_rank % visible_devices;
+    call(hipSetDevice, device_);
+    describe_device();
+  }
+
+  void attach_thread() override { call(hipSetDevice, device_); }
+
+  void* allocate(Memory memory, Bytes bytes, Route route) override {
+    void* address = nullptr;
+    switch (memory) {
+      case Memory::managed: call_by(route, hipMallocManaged, &address, bytes, attach_global); break;
+      case Memory::pinned: call_by(route, hipHostMalloc, &address, bytes, 0); break;
+      case Memory::vmm:
+        if (major_ < 6) throw GpuError("virtual memory management needs ROCm 6");
+        return virtual_memory.allocate(*this, device_, bytes);
+      case Memory::pool:
+        call_by(route, hipMallocAsync, &address, bytes, nullptr);
+        call(hipStreamSynchronize, nullptr);
+        break;
+      default: call_by(route, hipMalloc, &address, bytes);
+    }
+    return address;
+  }
+
+  // HIP has no static runtime, but a program that links it before MPI hides its frees just as well.
+  void release(Memory memory, void* address, Bytes bytes, Route route) override {
+    switch (memory) {
+      case Memory::pinned: return call_by(route, hipHostFree, address);
+      case Memory::pool: return call_by(route, hipFreeAsync, address, nullptr);
+      case Memory::vmm: return virtual_memory.release(*this, device_, address, bytes);
+      default: return call_by(route, hipFree, address);
+    }
+  }
+
+  void copy(void* to, const void* from, Bytes bytes) override {
+    call(hipMemcpy, to, from, bytes, copy_inferred);
+    call(hipStreamSynchronize, nullptr);
+  }
+
+  Bytes free_bytes() override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    call(hipMemGetInfo, &free, &total);
+    return free;
+  }
+
+  bool is_device_address(const void* address) override {
+    PointerAttributes attributes{};
+    return hipPointerGetAttributes(runtime_, &attributes, address) == 0 &&
+           attributes.type == memory_type_device(major_);
+  }
+
+  IpcHandle export_ipc(void* address) override {
+    IpcHandle handle{};
+    call(hipIpcGetMemHandle, &handle, address);
+    return handle;
+  }
+
+  void* open_ipc(const IpcHandle& handle) override {
+    void* address = nullptr;
+    call(hipIpcOpenMemHandle, &address, handle, ipc_open_flag(major_));
+    return address;
+  }
+
+  void close_ipc(void* address) override { call(hipIpcCloseMemHandle, address); }
+
+  TransferFunctions transfer_functions() override {
+    return {find_functions({"hipMemcpy", "hipMemcpyAsync", "hipMemcpyDtoD", "hipMemcpyDtoDAsync",
+                            "hipMemcpyDtoH", "hipMemcpyDtoHAsync", "hipMemcpyHtoD", "hipMemcpyHtoDAsync"}),
+            find_functions({"hipIpcOpenMemHandle"})};
+  }
+
+  template <class Function, class... Arguments>
+  void call(const Function& function, Arguments... arguments) const {
+    call_by(Route::unseen, function, arguments...);
+  }
+
+ private:
+  [[nodiscard]] std::string failure(const char* function, int error) const {
+    const auto text_of = reinterpret_cast<const char* (*)(int)>(dlsym(runtime_, "hipGetErrorString"));
+    return std::string(function) + ": " + text_of(error) + " (" + std::to_string(error) + ')';
+  }
+
+  template <class Function, class... Arguments>
+  void call_by(Route route, const Function& function, Arguments... arguments) const {
+    const int error = function(route == Route::unseen ? runtime_ : RTLD_DEFAULT, arguments...);
+    if (error != 0) throw GpuError(failure(function.name, error));
+  }
+
+  void describe_device() {
+    int version = 0;
+    call(hipDriverGetVersion, &version);
+    setup.driver_version = version_text(version);
+    call(hipRuntimeGetVersion, &version);
+    setup.runtime_version = version_text(version);
+    major_ = version / version_per_major;
+    std::array<char, 256> text{};
+    call(hipDeviceGetName, text.data(), 255, device_);
+    setup.name = text.data();
+    call(hipDeviceGetPCIBusId, text.data(), 255, device_);
+    bus_id = lower_case(text.data());
+    // HIP reports managed memory only where the kernel has HMM, and pageable access only with XNACK on.
+    for (const auto& [attribute, feature] : {std::pair{managed_memory, "hmm"},
+                                             {pageable_access, "xnack"},
+                                             {integrated, "integrated"},
+                                             {large_bar, "large-bar"}}) {
+      int value = 0;
+      if (hipDeviceGetAttribute(runtime_, &value, attribute, device_) == 0 && value != 0) {
+        setup.features.emplace_back(feature);
+      }
+    }
+  }
+
+  void* runtime_;
+  int device_ = 0;
+  int major_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Gpu> open_hip(int local_rank) { return std::make_unique<Hip>(local_rank); }
+
+}  // namespace gpuaware

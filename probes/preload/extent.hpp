@@ -1,0 +1,37 @@
+// Which bytes of a buffer a call will touch.
+#pragma once
+
+#include <optional>
+
+#include "preload/program_mpi.hpp"
+
+namespace gpuaware::preload {
+
+struct MpiCall {
+  const Entry& entry;
+  const Arguments& arguments;
+
+  [[nodiscard]] Word word(int index) const { return arguments[static_cast<std::size_t>(index)]; }
+  [[nodiscard]] int integer(int index) const { return static_cast<int>(word(index)); }
+  [[nodiscard]] std::int64_t count(int index) const {
+    return entry.large_counts ? static_cast<std::int64_t>(word(index)) : integer(index);
+  }
+};
+
+// Relative to the buffer's address.
+struct Reach {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  // Of data, as opposed to gaps.
+  std::int64_t bytes = 0;
+  // The last type that has gaps, or 0.
+  Word sparse_type = 0;
+};
+
+// Empty where the call ignores this buffer, or where that cannot be told, as on an intercommunicator.
+std::optional<Reach> reach_of(const MpiCall& call, const Side& side);
+
+// Such a type may rightly lead from one allocation into another.
+bool is_made_of_addresses(Word type);
+
+}  // namespace gpuaware::preload

@@ -1,0 +1,27 @@
+// What the GPU driver knows of an address. Static runtimes and OpenACC hide their allocations from hooks, but
+// not from the driver. Nothing here loads a driver that the program has not.
+#pragma once
+
+#include "gpuaware/vocabulary.hpp"
+#include "preload/functions.hpp"
+
+namespace gpuaware::preload {
+
+// All zero for ordinary host memory.
+struct GpuAllocation {
+  // Never reused.
+  std::uint64_t id = 0;
+  Word base = 0;
+  Bytes bytes = 0;
+  Memory memory = Memory::host;
+};
+
+GpuAllocation allocation_at(Word address);
+// Remembers host addresses for a while, which makes a call with host buffers nearly free.
+GpuAllocation allocation_of_buffer(Word address);
+
+enum class GpuState { idle, busy, faulted };
+// As the default stream shows it, which waits for every stream but the non-blocking ones.
+GpuState gpu_state();
+
+}  // namespace gpuaware::preload

@@ -1,0 +1,48 @@
+// The MPI of the program that this library was preloaded into.
+#pragma once
+
+#include <string>
+
+#include "gpuaware/vocabulary.hpp"
+#include "preload/functions.hpp"
+
+namespace gpuaware::preload {
+
+// The definition that this library's own hides. Python opens its libraries outside the global scope, so those
+// are searched too. Null if there is none.
+void* next_definition(const char* symbol);
+
+template <class... Parameters>
+struct MpiFunction {
+  int (*address)(Parameters...);
+  explicit MpiFunction(const char* symbol)
+      : address(reinterpret_cast<decltype(address)>(next_definition(symbol))) {}
+  bool operator()(Parameters... arguments) const { return address(arguments...) == 0; }
+};
+
+struct ProgramMpi {
+  ProgramMpi();
+  [[nodiscard]] Word constant(std::string_view name) const;
+
+  std::string library;
+  Abi abi;
+  Word in_place = constant("MPI_IN_PLACE");
+  int proc_null = static_cast<int>(constant("MPI_PROC_NULL"));
+  MpiFunction<Word, std::intptr_t*, std::intptr_t*> extent{"PMPI_Type_get_extent"};
+  MpiFunction<Word, std::intptr_t*, std::intptr_t*> true_extent{"PMPI_Type_get_true_extent"};
+  MpiFunction<Word, int*> type_size{"PMPI_Type_size"};
+  MpiFunction<Word, int*> comm_size{"PMPI_Comm_size"};
+  MpiFunction<Word, int*> comm_rank{"PMPI_Comm_rank"};
+  MpiFunction<Word, int*> is_inter{"PMPI_Comm_test_inter"};
+
+  // Element `index` of an array of handles.
+  [[nodiscard]] Word handle_at(Word array, std::size_t index) const;
+};
+
+// Only once the program has called MPI.
+const ProgramMpi& program_mpi();
+
+// In MPI_COMM_WORLD, or as the launcher says before MPI_Init.
+extern int world_rank;
+
+}  // namespace gpuaware::preload

@@ -1,0 +1,126 @@
+#include "worker/buffers.hpp"
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+
+#include "model/text.hpp"
+
+namespace gpuaware {
+namespace {
+
+// Left for MPI's own device buffers, and for whoever else uses the GPU.
+constexpr Bytes headroom = 32 * mib;
+
+Route route_of(Lifetime lifetime) {
+  return lifetime == Lifetime::fresh_and_unseen ? Route::unseen : Route::as_linked;
+}
+bool takes_gpu_memory(Memory memory) { return memory != Memory::host && memory != Memory::pinned; }
+bool cpu_addressed(Memory memory) { return !takes_gpu_memory(memory); }
+
+}  // namespace
+
+Buffers::Key Buffers::key_of(const Case& subject, const Allocate& step) {
+  return {memory_of(subject, step.role), subject.variant == Variant::before_init, step.buffer,
+          capacity_of(step, {})};
+}
+
+Allocation Buffers::allocate(Memory memory, Bytes capacity, Lifetime lifetime) {
+  void* base = nullptr;
+  try {
+    if (memory != Memory::host) base = gpu_.allocate(memory, capacity, route_of(lifetime));
+  } catch (const GpuError& error) {
+    throw Shortage(error.what());
+  }
+  if (memory == Memory::host) {
+    // Huge pages spare the host controls thousands of page faults.
+    const Bytes alignment = capacity >= 2 * mib ? 2 * mib : 256;
+    if (posix_memalign(&base, alignment, capacity) != 0) throw Shortage("not enough host memory");
+    if (capacity >= 2 * mib) madvise(base, capacity, MADV_HUGEPAGE);
+  }
+  return {static_cast<unsigned char*>(base), capacity, memory, lifetime};
+}
+
+Bytes Buffers::reserve(const Case& subject, const std::vector<Step>& steps, int ranks_sharing) {
+  std::vector<Key> missing;
+  std::map<int, Bytes> fresh;
+  Bytes kept_bytes = 0;
+  Bytes fresh_bytes = 0;
+  Bytes peak = 0;
+  for (const Step& step : steps) {
+    if (const auto* release = std::get_if<Release>(&step)) fresh_bytes -= fresh[release->buffer];
+    const auto* request = std::get_if<Allocate>(&step);
+    if (request == nullptr) continue;
+    const Key key = key_of(subject, *request);
+    const bool on_gpu = takes_gpu_memory(std::get<Memory>(key));
+    if (request->lifetime != Lifetime::kept) {
+      fresh_bytes += fresh[request->buffer] = on_gpu ? request->bytes : 0;
+      peak = std::max(peak, fresh_bytes);
+    } else if (kept_.count(key) == 0) {
+      missing.push_back(key);
+      kept_bytes += on_gpu ? std::get<Bytes>(key) : 0;
+    }
+  }
+  // Asked first, because too much managed memory can hang a GPU instead of failing. A GPU rounds large
+  // allocations up, by as much as their size.
+  const Bytes needed = (kept_bytes + (peak < gib ? 2 : 1) * peak) * static_cast<Bytes>(ranks_sharing);
+  if (const Bytes free = needed > 0 ? gpu_.free_bytes() : headroom; needed + headroom > free) {
+    throw Shortage("needs " + std::to_string((needed + headroom) / mib) + " MiB of GPU memory, and " +
+                   std::to_string(free / mib) + " MiB is free");
+  }
+  for (const Key& key : missing)
+    kept_[key] = allocate(std::get<Memory>(key), std::get<Bytes>(key), Lifetime::kept);
+  return peak;
+}
+
+Placed Buffers::place(const Case& subject, const Allocate& step, Element element) {
+  const Margins margins = margins_of(subject.variant, element);
+  const Allocation allocation =
+      step.lifetime == Lifetime::kept
+          ? kept_.at(key_of(subject, step))
+          : allocate(memory_of(subject, step.role), capacity_of(step, margins), step.lifetime);
+  return {allocation, step.bytes, margins, step.role,
+          allocation.base + start_in(allocation.capacity, step.bytes, margins)};
+}
+
+void Buffers::release(const Placed& buffer) {
+  const Allocation& allocation = buffer.allocation;
+  if (allocation.lifetime == Lifetime::kept) return;
+  if (allocation.memory == Memory::host) return std::free(allocation.base);
+  gpu_.release(allocation.memory, allocation.base, allocation.capacity, route_of(allocation.lifetime));
+}
+
+unsigned char* Buffers::staging(int which) {
+  unsigned char*& area = staging_.at(static_cast<std::size_t>(which));
+  if (area == nullptr) area = allocate(Memory::pinned, staging_bytes, Lifetime::kept).base;
+  return area;
+}
+
+template <class Visit>
+void Buffers::for_each_window(const Placed& buffer, const Visit& visit) {
+  const Bytes total = buffer.margins.before + buffer.bytes + buffer.margins.after;
+  for (Bytes done = 0; done < total; done += staging_bytes) {
+    const auto start = static_cast<std::int64_t>(done - buffer.margins.before);
+    visit(Window{start, std::min(staging_bytes, total - done)}, buffer.data + start);
+  }
+}
+
+void Buffers::write(const Placed& buffer, const Layout& layout, std::uint32_t nonce) {
+  for_each_window(buffer, [&](Window window, unsigned char* address) {
+    if (cpu_addressed(buffer.allocation.memory)) return render(layout, nonce, window, address);
+    render(layout, nonce, window, staging());
+    gpu_.copy(address, staging(), window.bytes);
+  });
+}
+
+Mismatch Buffers::verify(const Placed& buffer, const Layout& layout, std::uint32_t nonce) {
+  Mismatch mismatch;
+  for_each_window(buffer, [&](Window window, unsigned char* address) {
+    const bool direct = cpu_addressed(buffer.allocation.memory);
+    if (!direct) gpu_.copy(staging(), address, window.bytes);
+    compare(layout, nonce, window, direct ? address : staging(), mismatch);
+  });
+  return mismatch;
+}
+
+}  // namespace gpuaware

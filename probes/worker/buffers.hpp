@@ -1,0 +1,64 @@
+// The memory that scripts run in, and moving patterns in and out of it.
+#pragma once
+
+#include <map>
+
+#include "catalogue/script.hpp"
+#include "gpu/gpu.hpp"
+
+namespace gpuaware {
+
+struct Allocation {
+  unsigned char* base = nullptr;
+  Bytes capacity = 0;
+  Memory memory = Memory::host;
+  Lifetime lifetime = Lifetime::kept;
+};
+
+// A script's buffer within an allocation.
+struct Placed {
+  Allocation allocation;
+  Bytes bytes = 0;
+  Margins margins{};
+  Role role = Role::source;
+  unsigned char* data = nullptr;
+};
+
+// There is not enough memory, or none of this kind. That is a reason to skip, and no fault of MPI's.
+struct Shortage : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+class Buffers {
+ public:
+  static constexpr Bytes staging_bytes = 4 * mib + 8 * kib;
+
+  explicit Buffers(Gpu& gpu) : gpu_(gpu) {}
+
+  // Allocates the kept buffers of these steps, and makes sure that the others will fit. Throws Shortage.
+  // Returns the most that they will have freshly allocated at once.
+  Bytes reserve(const Case& subject, const std::vector<Step>& steps, int ranks_sharing);
+  Placed place(const Case& subject, const Allocate& step, Element element);
+  void release(const Placed& buffer);
+  // Stops reusing buffers that a failed call may still write to.
+  void abandon() { kept_.clear(); }
+
+  void write(const Placed& buffer, const Layout& layout, std::uint32_t nonce);
+  Mismatch verify(const Placed& buffer, const Layout& layout, std::uint32_t nonce);
+
+  // Pinned host memory, of `staging_bytes`.
+  unsigned char* staging(int which = 0);
+
+ private:
+  using Key = std::tuple<Memory, bool, int, Bytes>;
+  static Key key_of(const Case& subject, const Allocate& step);
+  Allocation allocate(Memory memory, Bytes capacity, Lifetime lifetime);
+  template <class Visit>
+  void for_each_window(const Placed& buffer, const Visit& visit);
+
+  Gpu& gpu_;
+  std::map<Key, Allocation> kept_;
+  std::array<unsigned char*, 2> staging_{};
+};
+
+}  // namespace gpuaware

@@ -1,0 +1,154 @@
+#include "worker/case_runner.hpp"
+
+#include <chrono>
+#include <future>
+#include <set>
+#include <utility>
+
+#include "worker/last_words.hpp"
+#include "worker/measure.hpp"
+
+namespace gpuaware {
+namespace {
+
+bool is_plain(const Case& subject, const char* probe) {
+  return subject.probe == probe && subject.memory == Memory::device && subject.variant == Variant::plain;
+}
+
+}  // namespace
+
+void CaseRunner::run_all() {
+  std::optional<Series> series;
+  std::set<Series> not_passing;
+  bool has_freed = false;
+  for (std::size_t index = 0; index < plan_.cases.size(); ++index) {
+    const Case& subject = plan_.cases[index];
+    if (!can_run(subject, bench_.team.shape())) continue;
+    // The shortest still run where a series fails, which spares a launch to learn that it fails at every
+    // size.
+    const bool worth_sweeping =
+        !unaware_ && (subject.bytes < 16 || not_passing.count(series_of(subject)) == 0);
+    if (subject.sweep && !worth_sweeping) continue;
+    channel_.send(Progress{Phase::probe, subject});
+    if (plan_.lockstep && bench_.team.rank() == 0 && series != series_of(subject)) channel_.receive();
+    series = series_of(subject);
+    const Probe& probe = probe_of(subject);
+    if (probe.is(trait::frees) && subject.memory != Memory::host && !std::exchange(has_freed, true)) {
+      allocate_before_any_free(index);
+    }
+
+    const Result result = probe.is(trait::endures) ? soak(subject) : run(subject, 0);
+    if (result.outcome.status != Status::pass) not_passing.insert(series_of(subject));
+    if (is_plain(subject, "sendrecv") && result.outcome.status == Status::host_access) unaware_ = true;
+    if (bench_.team.rank() == 0) channel_.send(result);
+    if (unaware_ && plan_.is_trial) return;
+  }
+}
+
+// A stale cache entry belongs to an address, and must not be blamed on a later probe that happens to get it.
+void CaseRunner::allocate_before_any_free(std::size_t from_case) {
+  for (std::size_t index = from_case; index < plan_.cases.size(); ++index) {
+    const Case& subject = plan_.cases[index];
+    if (probe_of(subject).is(trait::frees) || !can_run(subject, bench_.team.shape())) continue;
+    try {
+      bench_.buffers.reserve(subject, script_for(subject, bench_.team.group(subject.scope).place),
+                             ranks_sharing_gpu());
+    } catch (const Shortage&) {
+      continue;  // The case will meet it again, and report it.
+    }
+  }
+}
+
+int CaseRunner::ranks_sharing_gpu() const {
+  const int on_node = bench_.team.group(Scope::intra_node).place.ranks;
+  return (on_node + bench_.gpu.visible_devices - 1) / bench_.gpu.visible_devices;
+}
+
+// Short messages are copied in user space, where a fault yields a call chain. Longer and one-sided ones go
+// through the kernel, which an unaware MPI does not survive unless the range is open.
+host_access::Opening CaseRunner::opening_for(const Case& subject) const {
+  const bool copied_in_user_space =
+      subject.bytes <= 16 && subject.scope == Scope::intra_node && probe_of(subject).group != "one-sided";
+  return unaware_ && !copied_in_user_space ? host_access::Opening::at_once : host_access::Opening::on_fault;
+}
+
+Result CaseRunner::run(const Case& subject, std::uint64_t seed) {
+  const std::vector<Step> steps = script_for(subject, bench_.team.group(subject.scope).place, seed);
+  Outcome readiness;
+  Measurement memory;
+  try {
+    memory.allocated_bytes = bench_.buffers.reserve(subject, steps, ranks_sharing_gpu());
+  } catch (const Shortage& shortage) {
+    readiness = {Status::skipped, shortage.what(), {}, {}, false};
+  }
+  const bool weighs = subject.probe == "pressure" && memory.allocated_bytes > 0;
+  const Bytes free_before = weighs ? bench_.gpu.free_bytes() : 0;
+  Result result{subject, bench_.team.agree(readiness), {}};
+  if (result.outcome.status != Status::pass) return result;
+
+  const Outcome mine = interpret(subject, steps);
+  if (mine.fatal) {
+    channel_.send(Fatal{mine});
+    park();
+  }
+  if (failed(mine.status)) channel_.send(Suspicion{mine});
+  result.outcome = bench_.team.agree(mine);
+  if (result.outcome.status >= Status::error &&
+      bench_.team.highest(mine.status == Status::error ? 1 : 0) != 0) {
+    bench_.team.renew(subject.scope);
+    bench_.buffers.abandon();
+  }
+  if (result.outcome.status != Status::pass) return result;
+
+  result.measurement = measure(subject);
+  if (weighs) {
+    memory.retained_bytes = free_before - std::min(free_before, bench_.gpu.free_bytes());
+    result.measurement = memory;
+  }
+  return result;
+}
+
+Outcome CaseRunner::interpret(const Case& subject, const std::vector<Step>& steps) {
+  Interpreter interpreter(bench_, subject, ++nonce_, opening_for(subject));
+  if (subject.variant != Variant::second_thread) return interpreter.run(steps);
+  return std::async(std::launch::async,
+                    [&] {
+                      bench_.gpu.attach_thread();
+                      return interpreter.run(steps);
+                    })
+      .get();
+}
+
+std::optional<Measurement> CaseRunner::measure(const Case& subject) {
+  if (plan_.is_trial) {
+    if (!is_plain(subject, "sendrecv") || subject.bytes != measured_sizes.back()) return std::nullopt;
+    if (bench_.team.rank() == 0) turnstile_.wait_until_alone();
+    Measurement measurement = measure_bandwidth(bench_, subject);
+    turnstile_.leave();
+    return measurement;
+  }
+  if (is_plain(subject, "sendrecv") && has(measured_sizes, subject.bytes))
+    return measure_transport(bench_, subject);
+  if (plan_.measure_strides && is_plain(subject, "vector") && subject.bytes == 16 * kib) {
+    return measure_strides(bench_, subject);
+  }
+  return std::nullopt;
+}
+
+Result CaseRunner::soak(const Case& subject) {
+  using Clock = std::chrono::steady_clock;
+  const JobShape shape = bench_.team.shape();
+  const int scopes = shape.nodes > 1 && shape.ranks > shape.nodes ? 2 : 1;
+  const auto end = Clock::now() + std::chrono::duration<double>(plan_.soak_seconds / scopes);
+  for (int epoch = 1;; ++epoch) {
+    channel_.send(Progress{Phase::probe, subject, epoch});
+    nonce_ = static_cast<std::uint32_t>(epoch);
+    Result result = run(subject, epoch_seed(plan_.seed, epoch));
+    const bool time_is_up = bench_.team.highest(Clock::now() >= end ? 1 : 0) != 0;
+    if (result.outcome.status == Status::pass && !time_is_up) continue;
+    result.epoch = epoch;
+    return result;
+  }
+}
+
+}  // namespace gpuaware

@@ -1,0 +1,30 @@
+// The worker's end of its events socket.
+#pragma once
+
+#include <unistd.h>
+
+#include "gpuaware/observation.hpp"
+#include "model/lines.hpp"
+
+namespace gpuaware {
+
+// Without a supervisor there is nobody to work for, so both directions end the process when it has gone.
+class Channel {
+ public:
+  explicit Channel(int socket) : socket_(socket) {}
+
+  void send(const Event& event) const {
+    if (!write_line(socket_, encode(event))) _exit(1);
+  }
+  std::string receive() {
+    std::optional<std::string> line = lines_.await(socket_);
+    if (!line) _exit(1);
+    return *line;
+  }
+
+ private:
+  int socket_;
+  LineReader lines_;
+};
+
+}  // namespace gpuaware

@@ -1,0 +1,152 @@
+#include "worker/interpreter.hpp"
+
+#include <cstring>
+
+#include "mpi/abi.hpp"
+#include "worker/call_chain.hpp"
+
+namespace gpuaware {
+namespace {
+
+std::string describe(const Mismatch& mismatch, const Placed& buffer) {
+  const std::string which = buffer.role == Role::source ? "send buffer" : "receive buffer";
+  const auto size = static_cast<std::int64_t>(buffer.bytes);
+  if (mismatch.last >= size) {
+    const std::int64_t overrun = mismatch.last + 1 - size;
+    const bool whole_guard = static_cast<Bytes>(overrun) == buffer.margins.after;
+    return "wrote " + std::string(whole_guard ? "at least " : "") + std::to_string(overrun) +
+           (overrun == 1 ? " byte" : " bytes") + " past the end of the " + which;
+  }
+  if (mismatch.first < 0) return "wrote before the start of the " + which;
+  return std::to_string(mismatch.count) + " of " + std::to_string(size) + " bytes of the " + which +
+         " are wrong, the first at offset " + std::to_string(mismatch.first);
+}
+
+}  // namespace
+
+Outcome Interpreter::run(const std::vector<Step>& steps) {
+  try {
+    for (const Step& step : steps) std::visit(*this, step);
+  } catch (const MpiError& error) {
+    fail(Status::error, error.what());
+    outcome_.fatal = entangled_;
+  }
+  for (const auto& [id, buffer] : live_) host_access::unwatch(buffer.allocation.base);
+  if (const std::optional<Strings> chain = host_access::take()) {
+    fail(Status::host_access, host_access::description);
+    // The fault may have come in the wait or fence that completes the call.
+    for (const std::string& frame : *chain) {
+      if (outcome_.call_chain != Strings{frame}) outcome_.call_chain.push_back(frame);
+    }
+  }
+  return outcome_;
+}
+
+void Interpreter::fail(Status status, std::string detail, int peer) {
+  if (status <= outcome_.status) return;
+  outcome_.status = status;
+  outcome_.detail = std::move(detail);
+  outcome_.call_chain = data_call_.empty() ? Strings{} : Strings{data_call_};
+  if (outcome_.witnesses.empty()) outcome_.witnesses = {{bench_.team.rank(), peer}};
+}
+
+void Interpreter::operator()(const Allocate& step) {
+  const Element element = element_of(subject_.variant, probe_of(subject_).is(trait::reduces));
+  const Allocation& allocation =
+      (live_[step.buffer] = bench_.buffers.place(subject_, step, element)).allocation;
+  if (lives_on_device(allocation.memory) && !bench_.gpu.setup.host_readable) {
+    host_access::watch(allocation.base, allocation.capacity, opening_);
+  }
+}
+
+void Interpreter::operator()(const Release& step) {
+  host_access::unwatch(live_.at(step.buffer).allocation.base);
+  bench_.buffers.release(live_.at(step.buffer));
+  live_.erase(step.buffer);
+}
+
+void Interpreter::operator()(const Write& step) {
+  bench_.buffers.write(live_.at(step.buffer), step.layout, nonce_);
+}
+
+void Interpreter::operator()(const Verify& step) {
+  if (failed(outcome_.status)) return;
+  const Placed& buffer = live_.at(step.buffer);
+  const Mismatch mismatch = bench_.buffers.verify(buffer, step.layout, nonce_);
+  if (mismatch.count == 0) return;
+  const auto owner = static_cast<std::size_t>(mismatch.owner);
+  fail(Status::wrong_data, (step.label.empty() ? "" : step.label + ": ") + describe(mismatch, buffer),
+       owner < group_.world_ranks.size() ? group_.world_ranks[owner] : -1);
+}
+
+void Interpreter::operator()(const Call& step) {
+  std::vector<Word> words;
+  bool makes_pending_work = false;
+  for (const Argument& argument : step.arguments) {
+    words.push_back(lower(argument));
+    if (std::holds_alternative<Buffer>(argument)) data_call_ = step.function;
+    if (const auto* object = std::get_if<Object>(&argument)) {
+      makes_pending_work = makes_pending_work || has(Strings{"MPI_Request", "MPI_Win"}, object->type);
+    }
+  }
+  current_mpi_call = step.function.c_str();
+  const int code = bench_.mpi.call_words(step.function, words);
+  current_mpi_call = nullptr;
+  if (code != 0) throw MpiError(bench_.mpi.explain(step.function, code));
+  entangled_ = entangled_ || makes_pending_work;
+}
+
+// Only the handle travels by MPI, in a host buffer. Every rank reaches both exchanges, whatever fails.
+void Interpreter::operator()(const PeerCopy& step) {
+  const Placed& from = live_.at(step.from);
+  const int next = (group_.place.rank + 1) % group_.place.ranks;
+  const int previous = (group_.place.rank + group_.place.ranks - 1) % group_.place.ranks;
+  if (next == group_.place.rank) return bench_.gpu.copy(live_.at(step.to).data, from.data, from.bytes);
+  const auto attempt = [&](const auto& action) {
+    try {
+      action();
+    } catch (const GpuError& error) {
+      fail(Status::error, error.what(), group_.world_ranks.at(static_cast<std::size_t>(previous)));
+    }
+  };
+  IpcHandle handle{};
+  attempt([&] { handle = bench_.gpu.export_ipc(from.allocation.base); });
+  Mpi& mpi = bench_.mpi;
+  mpi.require("PMPI_Sendrecv_replace", &handle, sizeof handle, mpi.constant("MPI_BYTE"), next, 0, previous, 0,
+              group_.comm, mpi.constant("MPI_STATUS_IGNORE"));
+  attempt([&] {
+    auto* mapped = static_cast<unsigned char*>(bench_.gpu.open_ipc(handle));
+    bench_.gpu.copy(live_.at(step.to).data, mapped + from.margins.before, from.bytes);
+    bench_.gpu.close_ipc(mapped);
+  });
+  mpi.require("PMPI_Barrier", group_.comm);
+}
+
+template <class T>
+Word Interpreter::keep(const std::vector<T>& values) {
+  std::vector<char>& array = arrays_.emplace_back(values.size() * sizeof(T));
+  std::memcpy(array.data(), values.data(), array.size());
+  return to_word(array.data());
+}
+
+Word Interpreter::lower(const Argument& argument) {
+  if (const auto* integer = std::get_if<Integer>(&argument)) return to_word(integer->value);
+  if (const auto* constant = std::get_if<Constant>(&argument)) return bench_.mpi.constant(constant->name);
+  if (const auto* buffer = std::get_if<Buffer>(&argument))
+    return to_word(live_.at(buffer->id).data + buffer->offset);
+  if (const auto* ints = std::get_if<Ints>(&argument)) return keep(ints->values);
+  if (const auto* addresses = std::get_if<Addresses>(&argument)) return keep(addresses->values);
+  if (const auto* object = std::get_if<Object>(&argument)) {
+    Word& value = objects_[object->id];
+    return object->by_address ? to_word(&value) : value;
+  }
+  if (const auto* types = std::get_if<Types>(&argument)) {
+    const auto count = static_cast<std::size_t>(types->count);
+    const Word type = bench_.mpi.constant(types->type.name);
+    return handle_size(bench_.mpi.abi()) == sizeof(int) ? keep(std::vector(count, static_cast<int>(type)))
+                                                        : keep(std::vector(count, type));
+  }
+  return group_.comm;
+}
+
+}  // namespace gpuaware

@@ -1,0 +1,60 @@
+// Runs one rank's script against the real MPI and GPU.
+#pragma once
+
+#include <deque>
+
+#include "worker/buffers.hpp"
+#include "worker/host_access.hpp"
+#include "worker/team.hpp"
+
+namespace gpuaware {
+
+// What every case of a launch works with.
+struct Workbench {
+  Mpi& mpi;
+  Gpu& gpu;
+  Team& team;
+  Buffers& buffers;
+};
+
+class Interpreter {
+ public:
+  Interpreter(Workbench bench, const Case& subject, std::uint32_t nonce, host_access::Opening opening)
+      : bench_(bench),
+        group_(bench.team.group(subject.scope)),
+        subject_(subject),
+        nonce_(nonce),
+        opening_(opening) {}
+
+  // This rank's view. It is fatal where a failed call leaves requests or windows behind.
+  Outcome run(const std::vector<Step>& steps);
+
+  void operator()(const Allocate& step);
+  void operator()(const Release& step);
+  void operator()(const Write& step);
+  void operator()(const Verify& step);
+  void operator()(const Call& step);
+  void operator()(const PeerCopy& step);
+
+ private:
+  Word lower(const Argument& argument);
+  template <class T>
+  Word keep(const std::vector<T>& values);
+  void fail(Status status, std::string detail, int peer = -1);
+
+  Workbench bench_;
+  const Group& group_;
+  const Case& subject_;
+  std::uint32_t nonce_;
+  host_access::Opening opening_;
+
+  std::map<int, Placed> live_;
+  std::map<int, Word> objects_;
+  // A non-blocking call may read its arrays until it completes.
+  std::deque<std::vector<char>> arrays_;
+  std::string data_call_;
+  bool entangled_ = false;
+  Outcome outcome_;
+};
+
+}  // namespace gpuaware

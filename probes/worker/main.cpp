@@ -1,0 +1,131 @@
+// The worker: one rank of an ordinary MPI program, which loads its libraries at run time.
+#include <dlfcn.h>
+#include <fcntl.h>
+
+#include <cstdio>
+
+#include "gpuaware/worker_protocol.hpp"
+#include "mpi/claims.hpp"
+#include "worker/call_chain.hpp"
+#include "worker/case_runner.hpp"
+#include "worker/census.hpp"
+#include "worker/last_words.hpp"
+#include "worker/pmix_link.hpp"
+#include "worker/shared_library.hpp"
+
+namespace gpuaware {
+namespace {
+
+bool uses(const Plan& plan, Variant variant) {
+  return any_of(plan.cases, [&](const Case& subject) { return subject.variant == variant; });
+}
+
+void load_libraries(const Plan& plan) {
+  for (const std::string& library : plan.libraries) {
+    if (dlopen(library.c_str(), RTLD_LAZY | RTLD_GLOBAL) == nullptr) throw std::runtime_error(dlerror());
+  }
+}
+
+void allocate_before_init(const Plan& plan, Buffers& buffers) {
+  for (const Case& subject : plan.cases) {
+    if (subject.variant != Variant::before_init) continue;
+    try {
+      buffers.reserve(subject, script_for(subject, {0, 2}), 1);
+    } catch (const Shortage&) {
+      return;  // The case will meet it again, and report it.
+    }
+  }
+}
+
+void start_mpi(Mpi& mpi, const Plan& plan) {
+  current_mpi_call = "MPI_Init";
+  int provided = 0;
+  const Word serialized = mpi.constant("MPI_THREAD_SERIALIZED");
+  const int code = uses(plan, Variant::second_thread)
+                       ? mpi.call("MPI_Init_thread", nullptr, nullptr, serialized, &provided)
+                       : mpi.call("MPI_Init", nullptr, nullptr);
+  if (code != 0) throw MpiError("MPI_Init returned error " + std::to_string(code));
+  current_mpi_call = nullptr;
+}
+
+void work(const Plan& plan, Channel& channel, int events) {
+  Turnstile turnstile(plan.local_rank == 0 ? plan.turnstile : "");
+  load_libraries(plan);
+  catch_fatal_signals(events);
+  report_pmix_library();
+  Mpi mpi(plan.mpi_library);
+  Setup setup;
+  setup.mpi_library = plan.mpi_library;
+  setup.mpi_version_text = mpi.version_text();
+
+  // The device is chosen before MPI_Init, as MPI libraries ask.
+  channel.send(Progress{Phase::gpu, {}});
+  std::unique_ptr<Gpu> gpu;
+  std::optional<Buffers> buffers;
+  try {
+    gpu = open_gpu(plan.local_rank);
+    setup.gpu = gpu->setup;
+    allocate_before_init(plan, buffers.emplace(*gpu));
+  } catch (const NoGpu& absence) {
+    setup.gpu.obstacle = {absence.reason, absence.what()};
+  }
+  channel.send(setup);
+
+  channel.send(Progress{Phase::init, {}});
+  start_mpi(mpi, plan);
+  catch_fatal_signals(events);
+  report_pmix_library();
+  Team team(mpi);
+  setup.claims = read_claims(mpi, setup.gpu.api);
+  setup.ucx = read_ucx(plan.ask_ucx);
+  const World world = take_census(team, setup, gpu.get(), decode<Surroundings>(channel.receive()));
+  if (team.rank() == 0) channel.send(world);
+
+  const bool everyone_has_a_gpu = team.highest(gpu ? 0 : 1) == 0;
+  if (everyone_has_a_gpu && team.shape().ranks > 1)
+    CaseRunner({mpi, *gpu, team, *buffers}, plan, channel, turnstile).run_all();
+
+  turnstile.leave();
+  std::fflush(nullptr);
+  channel.send(Progress{Phase::finalize, {}});
+  quiet_pmix_link();
+  current_mpi_call = "MPI_Finalize";
+  mpi.call("MPI_Finalize");
+  current_mpi_call = nullptr;
+  channel.send(Finished{});
+}
+
+int inherited_socket(const std::string& number) {
+  const int socket = std::stoi(number);
+  fcntl(socket, F_SETFD, FD_CLOEXEC);
+  return socket;
+}
+
+}  // namespace
+}  // namespace gpuaware
+
+int main(int count, char** values) {
+  using namespace gpuaware;
+  const Strings arguments(values + 1, values + count);
+  if (arguments.size() != 3) {
+    std::fputs("This program is a part of gpuaware-check, which starts it.\n", stderr);
+    return 2;
+  }
+  if (arguments[0] == worker_protocol::stand_in_flag) stand_in(inherited_socket(arguments[1]), arguments[2]);
+
+  // What MPI prints explains a crash, so none of it may wait in a buffer.
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  const int events = inherited_socket(arguments[0]);
+  catch_fatal_signals(events);
+  start_pmix_link(inherited_socket(arguments[1]));
+  Channel channel(events);
+  try {
+    work(decode_plan(arguments[2]), channel, events);
+    return 0;
+  } catch (const Shortage& shortage) {
+    channel.send(Fatal{{Status::skipped, shortage.what(), {}, {}, true}});
+  } catch (const std::exception& error) {
+    channel.send(Fatal{{Status::error, error.what(), {}, {}, true}});
+  }
+  park();
+}

@@ -1,0 +1,119 @@
+#include "worker/measure.hpp"
+
+#include <chrono>
+#include <cstring>
+
+#include "worker/transfer_watch.hpp"
+
+namespace gpuaware {
+namespace {
+
+class Ring {
+ public:
+  Ring(Workbench bench, const Case& subject, void* source, void* target)
+      : from(source), to(target), mpi_(bench.mpi), group_(bench.team.group(subject.scope)) {}
+
+  // MPI has yet to map these. They are never freed: freeing is for other probes to test.
+  static Ring with_new_buffers(Workbench bench, const Case& subject, Bytes bytes) {
+    return {bench, subject, bench.gpu.allocate(Memory::device, bytes, Route::as_linked),
+            bench.gpu.allocate(Memory::device, bytes, Route::as_linked)};
+  }
+
+  void exchange(void* source, void* target, Bytes count, Word type = 0) const {
+    const auto [rank, ranks] = group_.place;
+    if (type == 0) type = mpi_.constant("MPI_BYTE");
+    mpi_.require("PMPI_Sendrecv", source, count, type, (rank + 1) % ranks, 0, target, count, type,
+                 (rank + ranks - 1) % ranks, 0, group_.comm, mpi_.constant("MPI_STATUS_IGNORE"));
+  }
+
+  // The best of a few batches, since other work on the node only ever slows one. A lone exchange can look
+  // instant to the rank that arrives last, so a batch has two.
+  template <class Action>
+  [[nodiscard]] double time(int batches, const Action& action) const {
+    using Clock = std::chrono::steady_clock;
+    std::chrono::duration<double> best = std::chrono::hours(1);
+    for (int batch = 0; batch < batches; ++batch) {
+      mpi_.require("PMPI_Barrier", group_.comm);
+      const Clock::time_point start = Clock::now();
+      action();
+      action();
+      best = std::min<std::chrono::duration<double>>(best, Clock::now() - start);
+    }
+    return best.count() / 2;
+  }
+
+  void* const from;
+  void* const to;
+
+ private:
+  Mpi& mpi_;
+  const Group& group_;
+};
+
+DataPath observe_path(Workbench bench, const Ring& ring, const Case& subject) {
+  const TransferWatch watch(bench.gpu);
+  // Some libraries move to IPC only for a buffer that they have seen before.
+  ring.exchange(ring.from, ring.to, subject.bytes);
+  ring.exchange(ring.from, ring.to, subject.bytes);
+  const bool mapped_peer = TransferWatch::take().ipc_opens > 0;
+  ring.exchange(ring.from, ring.to, subject.bytes);
+  const Transfers seen = TransferWatch::take();
+  if (2 * seen.staged_bytes >= subject.bytes) return DataPath::host_staged;
+  const bool copied_from_peer = subject.scope == Scope::intra_node && 2 * seen.device_bytes >= subject.bytes;
+  return mapped_peer || seen.ipc_opens > 0 || copied_from_peer ? DataPath::ipc : DataPath::unknown;
+}
+
+Measurement from_all_ranks(Team& team, const Timing& mine) {
+  Measurement measurement;
+  for (const std::string& bytes : team.gather({reinterpret_cast<const char*>(&mine), sizeof mine})) {
+    std::memcpy(&measurement.timings.emplace_back(), bytes.data(), sizeof mine);
+  }
+  return measurement;
+}
+
+}  // namespace
+
+Measurement measure_transport(Workbench bench, const Case& subject) {
+  const Bytes bytes = subject.bytes;
+  const Ring ring = Ring::with_new_buffers(bench, subject, bytes);
+  constexpr int batches = 3;
+  Timing timing;
+  // A rank that is alone on its node only talks to itself.
+  if (bench.team.group(subject.scope).place.ranks == 1) return from_all_ranks(bench.team, timing);
+  timing.path = observe_path(bench, ring, subject);
+  timing.seconds = ring.time(batches, [&] { ring.exchange(ring.from, ring.to, bytes); });
+  timing.reference_seconds = ring.time(batches, [&] {
+    bench.gpu.copy(bench.buffers.staging(0), ring.from, bytes);
+    ring.exchange(bench.buffers.staging(0), bench.buffers.staging(1), bytes);
+    bench.gpu.copy(ring.to, bench.buffers.staging(1), bytes);
+  });
+  return from_all_ranks(bench.team, timing);
+}
+
+Measurement measure_bandwidth(Workbench bench, const Case& subject) {
+  const auto kept = [&](int buffer) {
+    return bench.buffers.place(subject, {buffer, subject.bytes, Role::source, Lifetime::kept}, Element::bytes)
+        .data;
+  };
+  const Ring ring(bench, subject, kept(0), kept(1));
+  return from_all_ranks(
+      bench.team,
+      {DataPath::unknown, ring.time(5, [&] { ring.exchange(ring.from, ring.to, subject.bytes); })});
+}
+
+Measurement measure_strides(Workbench bench, const Case& subject) {
+  const Ring ring = Ring::with_new_buffers(bench, subject, 2 * strided_size);
+  Mpi& mpi = bench.mpi;
+  Word type = 0;
+  constexpr Bytes ints = strided_piece / sizeof(int);
+  mpi.require("PMPI_Type_vector", strided_size / strided_piece, ints, 2 * ints, mpi.constant("MPI_INT"),
+              &type);
+  mpi.require("PMPI_Type_commit", &type);
+  Timing timing;
+  timing.seconds = ring.time(2, [&] { ring.exchange(ring.from, ring.to, 1, type); });
+  timing.reference_seconds = ring.time(5, [&] { ring.exchange(ring.from, ring.to, strided_size); });
+  mpi.require("PMPI_Type_free", &type);
+  return from_all_ranks(bench.team, timing);
+}
+
+}  // namespace gpuaware

@@ -1,0 +1,15 @@
+// Times transfers that have just passed their check, and observes their path.
+#pragma once
+
+#include "worker/interpreter.hpp"
+
+namespace gpuaware {
+
+// A ring of MPI_Sendrecv on device buffers, beside the same staged through pinned memory by hand.
+Measurement measure_transport(Workbench bench, const Case& subject);
+// The ring alone, on the buffers that the case has just used.
+Measurement measure_bandwidth(Workbench bench, const Case& subject);
+// The same ring with a datatype of many short pieces, beside the same bytes contiguous.
+Measurement measure_strides(Workbench bench, const Case& subject);
+
+}  // namespace gpuaware

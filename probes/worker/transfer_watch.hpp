@@ -1,0 +1,38 @@
+// Sees which GPU calls an MPI makes to move a message.
+//
+// Some libraries link the driver and some look it up by handle, where no interposer sees them. All keep the
+// functions' addresses in their data, so for as long as a watch lives, those addresses lead to counting
+// wrappers. It is used only to describe a transfer that has already passed its check untouched.
+#pragma once
+
+#include "gpu/gpu.hpp"
+
+namespace gpuaware {
+
+struct Transfers {
+  Bytes staged_bytes = 0;
+  Bytes device_bytes = 0;
+  int ipc_opens = 0;
+};
+
+class TransferWatch {
+ public:
+  explicit TransferWatch(Gpu& gpu);
+  TransferWatch(const TransferWatch&) = delete;
+  TransferWatch& operator=(const TransferWatch&) = delete;
+  ~TransferWatch();
+
+  // What was seen since the last call.
+  static Transfers take();
+
+  struct Slot {
+    void** address;
+    void* original;
+    bool read_only;
+  };
+
+ private:
+  std::vector<Slot> slots_;
+};
+
+}  // namespace gpuaware

@@ -1,0 +1,118 @@
+#include "check/follow_up.hpp"
+
+#include <set>
+
+#include "check/planner.hpp"
+#include "diagnosis/causes.hpp"
+
+namespace gpuaware {
+namespace {
+
+using Cases = std::vector<Case>;
+
+// A launch costs as much as thousands of short cases or hundreds of long ones.
+constexpr Bytes points_for(Bytes longest) { return longest <= 64 * kib ? 256 : 64; }
+
+Case at_size(Case subject, Bytes bytes) {
+  subject.bytes = bytes;
+  subject.sweep = false;
+  return subject;
+}
+
+// A failure proves nothing about GPU buffers until host buffers have passed the same case.
+Cases missing_controls(const std::vector<Cause>& causes, const Results& results,
+                       const std::set<Case>& planned) {
+  std::set<Case> controls;
+  for (const Cause& cause : causes) {
+    std::set<Series> blamed;
+    for (const Case& subject : cause.cases) {
+      const bool only_a_gpu_could = results.find(subject)->outcome.status == Status::host_access;
+      if (only_a_gpu_could || results.passes(control_of(subject))) blamed.insert(series_of(subject));
+    }
+    for (const Case& subject : cause.cases) {
+      if (blamed.count(series_of(subject)) != 0) continue;
+      const Case control = at_size(control_of(subject), subject.bytes);
+      if (results.find(control) == nullptr && planned.count(control) == 0 &&
+          !probe_of(subject).is(trait::gpu_only))
+        controls.insert(control);
+    }
+  }
+  return {controls.begin(), controls.end()};
+}
+
+// One launch for each gap between neighbouring sizes whose results differ.
+std::vector<Cases> narrow(const Case& example, const Results& results, const std::set<Case>& asked) {
+  if (probe_of(example).is(trait::frees | trait::gpu_only)) return {};
+  std::map<Bytes, bool> fails;
+  for (const auto& [bytes, result] : results.by_series().at(series_of(example))) {
+    if (result->outcome.status != Status::skipped) fails[bytes] = failed(result->outcome.status);
+  }
+  std::vector<Cases> launches;
+  const auto ask = [&](const std::vector<Bytes>& sizes) {
+    Cases cases;
+    for (const Bytes bytes : sizes) {
+      if (asked.count(at_size(example, bytes)) == 0) cases.push_back(at_size(example, bytes));
+    }
+    if (!cases.empty()) launches.push_back(cases);
+  };
+  const Bytes step = size_step(example);
+  // An empty message moves nothing, so it says nothing about the sizes above it.
+  fails.erase(0);
+  if (fails.empty()) return {};
+  if (fails.begin()->second && fails.begin()->first > step) ask({step});
+  for (auto low = fails.begin(), high = std::next(low); high != fails.end(); ++low, ++high) {
+    if (low->second != high->second) {
+      ask(low->second ? sizes_between(high->first, low->first, step)
+                      : sizes_between(low->first, high->first, step));
+    } else if (low->second && high->first - low->first > step && fails.size() > usual_sizes.size() &&
+               launches.empty()) {
+      // Two failing sizes may be two faults, with working sizes between them.
+      const bool is_run = std::next(high) != fails.end() && std::next(high)->second;
+      const bool continues_run = low != fails.begin() && std::prev(low)->second;
+      if (!is_run && !continues_run) ask({low->first + step});
+    }
+  }
+  return launches;
+}
+
+}  // namespace
+
+std::vector<Bytes> sizes_between(Bytes passing, Bytes failing, Bytes step) {
+  const Bytes low = std::min(passing, failing) / step + 1;
+  const Bytes high = (std::max(passing, failing) + step - 1) / step - 1;
+  if (low > high) return {};
+  // Boundaries are usually at a size that was already tried, or at a power of two.
+  std::set<Bytes> sizes = {low * step, high * step};
+  const Bytes points = points_for(high * step);
+  for (Bytes point = 1; point < points; ++point) sizes.insert((low + (high - low) * point / points) * step);
+  for (const Bytes bytes : fine_sizes()) {
+    if (bytes % step == 0 && bytes / step >= low && bytes / step <= high) sizes.insert(bytes);
+  }
+  std::vector<Bytes> ordered(sizes.begin(), sizes.end());
+  if (failing < passing) std::reverse(ordered.begin(), ordered.end());
+  return ordered;
+}
+
+std::vector<Cases> follow_up_cases(const Evidence& evidence) {
+  const Results results(evidence.run);
+  const std::vector<Cause> causes = find_causes(results);
+  const std::set<Case> planned(evidence.planned.begin(), evidence.planned.end());
+  std::vector<Cases> launches;
+  Cases harmless = missing_controls(causes, results, planned);
+  // Where MPI touches even the shortest message with the CPU, more sizes would only repeat that.
+  if (evidence.request.full && !results.unaware()) {
+    for (const Cause& cause : causes) {
+      // What has not been fatal so far can share a launch.
+      const bool fatal =
+          any_of(cause.cases, [&](const Case& subject) { return results.find(subject)->outcome.fatal; });
+      for (const Cases& cases : narrow(cause.cases.front(), results, results.cases())) {
+        if (fatal) launches.push_back(cases);
+        if (!fatal) append(harmless, cases);
+      }
+    }
+  }
+  if (!harmless.empty()) launches.push_back(harmless);
+  return launches;
+}
+
+}  // namespace gpuaware

@@ -1,0 +1,37 @@
+// Which cases a request calls for, and which of them decide.
+#pragma once
+
+#include "catalogue/catalogue.hpp"
+#include "gpuaware/evidence.hpp"
+
+namespace gpuaware {
+
+// Below the eager limit, between it and the IPC threshold, and above that, on every known stack.
+constexpr std::array<Bytes, 3> usual_sizes = {16, 16 * kib, 4 * mib};
+
+// "core", "allreduce:managed" and so on, with commas between. Throws std::invalid_argument.
+std::vector<Requirement> parse_requirements(const std::string& list);
+// Each group's name, with its probes.
+std::vector<std::pair<std::string, std::vector<std::string>>> probe_groups();
+
+std::vector<Requirement> deciding_requirements(const Request& request);
+bool meets(const Case& subject, const std::vector<Requirement>& requirements);
+
+// Both scopes of each, with its control before it. Those that decide come first.
+std::vector<Case> plan_cases(const Request& request);
+
+// Zero, and each power of two up to the largest usual size, with its two neighbours.
+std::vector<Bytes> fine_sizes();
+// The sizes that make a difference to this probe are multiples of this.
+Bytes size_step(const Case& subject);
+// Whether its series always has this size, as opposed to one of a sweep or a search.
+bool is_planned_size(const Case& subject);
+
+// Send/recv on device memory, which always runs and always decides.
+bool is_basic(const Case& subject);
+// The same with host buffers.
+Case control_of(const Case& subject);
+// Two ranks on one node, until a launch has said otherwise.
+JobShape shape_of(const Run& run);
+
+}  // namespace gpuaware

@@ -1,0 +1,23 @@
+// One function for each command. Each returns the exit code, and throws for bad input.
+#pragma once
+
+#include "cli/options.hpp"
+
+namespace gpuaware {
+
+struct Invocation {
+  Options options;
+  Variables environment;
+  // As a user would type it again, with no secrets.
+  std::string command;
+};
+
+int check_command(const Invocation& invocation);
+int inspect_command(const Invocation& invocation);
+int list_command(const Invocation& invocation);
+int run_command(const Invocation& invocation);
+int explain_command(const Invocation& invocation);
+int diff_command(const Invocation& invocation);
+int show_command(const Invocation& invocation);
+
+}  // namespace gpuaware

@@ -1,0 +1,236 @@
+#include "cli/options.hpp"
+
+#include <CLI/CLI.hpp>
+#include <random>
+
+#include "diagnosis/facts.hpp"
+
+namespace gpuaware {
+namespace {
+
+constexpr const char* examples = R"help(Examples:
+  gpuaware-check                            start two ranks of the MPI on PATH, and check it
+  mpiexec -n 2 gpuaware-check               check a job as it is launched
+  srun -N 2 --gpus-per-node=4 -n 8 gpuaware-check --expect nodes=2,gpus=4
+  gpuaware-check --require core,iallreduce:managed --format junit --output gpu.xml
+  eval "$(gpuaware-check --format env)"     set the variables that are required
+  gpuaware-check inspect ./app              read a program's libraries, with no GPU
+  mpiexec -n 4 gpuaware-check run -- ./app  explain a program's own faults
+  gpuaware-check explain slurm-1234.out     name the likely causes in a log
+
+Exit codes: 0 yes; 1 partial or no; 2 a usage error; 3 unknown.)help";
+
+constexpr double longest_seconds = 7 * 24 * 3600;
+
+// The options as they were typed.
+struct Typed {
+  Strings require;
+  Strings expect;
+  std::optional<std::string> launcher;
+  std::string format = "text";
+  std::optional<std::uint64_t> seed;
+  bool list = false;
+  bool no_trials = false;
+};
+
+const CLI::Validator seconds(
+    [](const std::string& text) {
+      char* end = nullptr;
+      const double value = std::strtod(text.c_str(), &end);
+      return *end == '\0' && value > 0 && value <= longest_seconds
+                 ? ""
+                 : '"' + text + "\" is not a number of seconds above 0 and up to a week";
+    },
+    "");
+const CLI::Validator not_empty(
+    [](const std::string& text) { return text.empty() ? "the value is empty" : ""; }, "");
+
+CLI::Option* add_text(CLI::App& app, const char* name, std::string& value, const char* type,
+                      const char* description) {
+  return app.add_option(name, value, description)->type_name(type)->check(not_empty);
+}
+
+void add_output_options(CLI::App& app, Options& options, Typed& typed) {
+  add_text(app, "--format", typed.format, "FORMAT", "text, json, markdown, junit or env");
+  add_text(app, "-o,--output", options.output.file, "FILE",
+           "Write there, where a launcher would mix its own words into stdout");
+  add_text(app, "--json", options.output.json_file, "FILE", "Save a JSON copy beside the other output");
+  app.add_flag("-v,--verbose", options.output.verbose, "Show everything, instead of one screen");
+}
+
+void add_target_options(CLI::App& app, Target& target, Typed& typed) {
+  CLI::Option* mpi = add_text(app, "--mpi", target.mpi, "PATH", "The MPI library or prefix");
+  CLI::Option* program =
+      add_text(app, "--app", target.app, "BINARY", "The MPI and GPU libraries that this program loads");
+  app.add_option_function<Strings>(
+         "--python",
+         [&](const Strings& given) {
+           target.python = given.empty() || given[0].empty() ? "python3" : given[0];
+         },
+         "Those that this interpreter's mpi4py loads; python3 by default")
+      ->expected(0, 1)
+      ->type_name("[EXE]")
+      ->excludes(mpi)
+      ->excludes(program->excludes(mpi));
+  app.add_option_function<std::string>(
+         "--launcher", [&](const std::string& given) { typed.launcher = given; },
+         "The whole launch prefix, such as \"srun -N2 --gpus-per-node=4\"")
+      ->type_name("CMD");
+}
+
+void add_check_options(CLI::App& app, Options& options, Typed& typed) {
+  Request& request = options.request;
+  app.add_option("--require", typed.require,
+                 "Run only these probes or groups, and let them decide; NAME:MEMORY picks a memory kind")
+      ->type_name("LIST")
+      ->allow_extra_args(false);
+  app.add_option("--expect", typed.expect,
+                 "Exit 1 unless the machine is so, as in nodes=2,gpus=4,inter-node=gpudirect-rdma")
+      ->type_name("LIST")
+      ->allow_extra_args(false);
+  app.add_flag("--full", request.full, "Every operation, memory kind and size");
+  app.add_option("--soak", request.soak_seconds, "Add a long randomised run, which decides too")
+      ->type_name("SECONDS")
+      ->check(seconds);
+  app.add_option_function<std::string>(
+         "--seed",
+         [&](const std::string& given) {
+           const long long seed = parse_integer(given).value_or(-1);
+           if (seed < 0) throw UsageError("--seed: \"" + given + "\" is not a whole number from 0");
+           typed.seed = seed;
+         },
+         "Replay a soak")
+      ->type_name("N")
+      ->needs("--soak");
+  app.add_flag("--no-trials", typed.no_trials, "Start no further job to try a cure");
+  app.add_option("--jobs", request.jobs, "How many relaunches and trials may run side by side")
+      ->type_name("N")
+      ->check(CLI::Range(1, 64).description(""));
+  add_text(app, "--reproducer", options.reproducer_directory, "DIR",
+           "Write a stand-alone C program for each failure");
+  app.add_option("--timeout", request.timeout_seconds,
+                 "For the whole command: 120, or 600 with --full, plus any soak")
+      ->type_name("SECONDS")
+      ->check(seconds);
+  app.add_flag("--list", typed.list, "List the probes and groups");
+}
+
+template <class Parse>
+auto parse_value(const char* option, const std::string& text, const Parse& parse) {
+  try {
+    return parse(text);
+  } catch (const std::exception& error) {
+    throw UsageError(std::string(option) + ": " + error.what());
+  }
+}
+
+void interpret(Options& options, const Typed& typed) {
+  Request& request = options.request;
+  const std::optional<Format> format = parse_word<Format>(lower_case(typed.format));
+  if (!format)
+    throw UsageError("--format: \"" + typed.format + "\" is not text, json, markdown, junit or env");
+  options.output.format = *format;
+  if (!typed.require.empty())
+    request.required = parse_value("--require", join(typed.require, ","), parse_requirements);
+  if (!typed.expect.empty())
+    request.expectations = parse_value("--expect", join(typed.expect, ","), parse_expectations);
+  if (typed.launcher) request.launcher = parse_value("--launcher", *typed.launcher, shell_words);
+  if (typed.launcher && request.launcher.empty()) throw UsageError("--launcher: the value is empty");
+  if (request.soak_seconds == 0 &&
+      any_of(request.required, [](const Requirement& each) { return each.probe == "soak"; })) {
+    throw UsageError("--require soak needs --soak SECONDS");
+  }
+  if (request.timeout_seconds == 0)
+    request.timeout_seconds = (request.full ? 600 : 120) + request.soak_seconds;
+  if (request.timeout_seconds <= request.soak_seconds)
+    throw UsageError("--timeout must be longer than --soak");
+  request.try_cures = !typed.no_trials;
+  request.prove_needs = request.full || *format == Format::env;
+  request.inspect_only = options.action == Action::inspect;
+  if (request.soak_seconds > 0) request.seed = typed.seed ? *typed.seed : std::random_device()() % 1'000'000;
+  if (typed.list) options.action = Action::list;
+}
+
+}  // namespace
+
+Options parse_options(const Strings& arguments) {
+  Options options;
+  Typed typed;
+  CLI::App app("Tests whether this MPI moves GPU buffers correctly, and says what to set if it does not.",
+               "gpuaware-check");
+  app.footer(examples)->require_subcommand(0, 1);
+  app.set_version_flag("--version", "gpuaware-check " GPUAWARE_VERSION);
+  add_target_options(app, options.request.target, typed);
+  add_check_options(app, options, typed);
+  add_output_options(app, options, typed);
+
+  const auto command = [&](const char* name, Action action, const char* description) {
+    return app.add_subcommand(name, description)->footer("")->parse_complete_callback([&options, action] {
+      options.action = action;
+    });
+  };
+  CLI::App* inspect =
+      command("inspect", Action::inspect, "What files and the environment say; nothing is run");
+  add_target_options(*inspect, options.request.target, typed);
+  add_text(*inspect, "BINARY", options.request.target.app, "", "A program or shared object")
+      ->excludes("--mpi")
+      ->excludes("--python");
+  add_output_options(*inspect, options, typed);
+
+  CLI::App* run = command("run", Action::run, "Run an unmodified program, and explain its GPU-buffer faults");
+  run->add_flag("--check-queued", options.check_queued,
+                "Report a buffer that is handed to MPI while GPU work is queued");
+  options.stall_seconds = 60;
+  run->add_option("--hang-after", options.stall_seconds,
+                  "Describe a call that has not returned after this long; 60 by default")
+      ->type_name("SECONDS")
+      ->check(seconds);
+  run->add_option("PROGRAM", options.operands, "The program and its arguments, after --")->type_name("");
+  run->positionals_at_end();
+
+  command("explain", Action::explain, "Name the likely causes in a job's log, or expand a finding's id")
+      ->add_option("LOG", options.operands, "A file, - for standard input, or an id")
+      ->required()
+      ->expected(1)
+      ->type_name("");
+
+  CLI::App* diff =
+      command("diff", Action::diff, "What changed between two reports; exits 1 if something got worse");
+  diff->add_option("REPORTS", options.operands, "The earlier and the later")
+      ->required()
+      ->expected(2)
+      ->type_name("");
+  diff->add_option("--tolerance", options.tolerance_percent,
+                   "The loss of bandwidth that is not yet worse; 30 by default")
+      ->type_name("PERCENT")
+      ->check(CLI::Range(0.0, 100.0));
+
+  CLI::App* show = command("show", Action::show, "Render a saved report again, in any format");
+  show->add_option("REPORT", options.operands, "A JSON report, or - for standard input")
+      ->required()
+      ->expected(1)
+      ->type_name("");
+  add_output_options(*show, options, typed);
+
+  // What follows "--" is the program's own, whatever it looks like.
+  const auto own_end = std::find(arguments.begin(), arguments.end(), "--");
+  const bool runs = std::find(arguments.begin(), own_end, "run") != own_end && own_end != arguments.end();
+  try {
+    app.parse(Strings(std::make_reverse_iterator(runs ? own_end : arguments.end()), arguments.rend()));
+  } catch (const CLI::CallForVersion&) {
+    throw HelpText{app.version() + '\n'};
+  } catch (const CLI::Success&) {
+    throw HelpText{app.help()};
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  if (runs)
+    options.operands.insert(options.operands.end(), own_end + (options.operands.empty() ? 1 : 0),
+                            arguments.end());
+  if (options.action == Action::run && options.operands.empty())
+    throw UsageError("run needs a program, as in: gpuaware-check run -- ./app");
+  interpret(options, typed);
+  return options;
+}
+
+}  // namespace gpuaware

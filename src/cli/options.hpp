@@ -1,0 +1,42 @@
+// The command line.
+#pragma once
+
+#include "model/text.hpp"
+#include "render/render.hpp"
+
+namespace gpuaware {
+
+enum class Action { check, inspect, list, run, explain, diff, show };
+
+struct OutputOptions {
+  Format format = Format::text;
+  std::string file;
+  std::string json_file;
+  bool verbose = false;
+};
+
+struct Options {
+  Action action = Action::check;
+  Request request;
+  OutputOptions output;
+  std::string reproducer_directory;
+  // The program of `run`, the log of `explain`, or the reports of `diff` and `show`.
+  Strings operands;
+  bool check_queued = false;
+  double stall_seconds = 0;
+  double tolerance_percent = 30;
+};
+
+// The command line is wrong, or names something that cannot be used.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+// It asked for this text and nothing else.
+struct HelpText {
+  std::string text;
+};
+
+// Throws either of those. `arguments` is without the program's name.
+Options parse_options(const Strings& arguments);
+
+}  // namespace gpuaware

@@ -1,0 +1,101 @@
+#include "cli/output.hpp"
+
+#include <unistd.h>
+
+#include <ctime>
+
+#include "discovery/enclosure.hpp"
+#include "model/lines.hpp"
+#include "render/escape.hpp"
+#include "system/clock.hpp"
+#include "system/decoded_input.hpp"
+
+namespace gpuaware {
+namespace {
+
+constexpr Bytes largest_report = 64 * mib;
+
+bool wants_colour(const Variables& environment) {
+  // Open MPI gives its ranks a terminal even when its own output goes to a file.
+  return isatty(STDOUT_FILENO) != 0 && !find_enclosure(environment) &&
+         value_of(environment, "NO_COLOR").empty() && value_of(environment, "TERM") != "dumb";
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+  if (!write_all(STDOUT_FILENO, text)) throw_errno("cannot write to standard output");
+}
+
+void print_error(std::string_view message) {
+  write_line(STDERR_FILENO, "gpuaware-check: " + printable(message));
+}
+
+void require_outputs_writable(const OutputOptions& output) {
+  for (const std::string& path : {output.file, output.json_file}) {
+    if (!path.empty() && path != "-") require_writable(path);
+  }
+  const bool same = !output.file.empty() &&
+                    real_path(absolute_path(output.file)) == real_path(absolute_path(output.json_file));
+  if (same && output.format != Format::json) throw UsageError("--output and --json name the same file");
+}
+
+int deliver(const Report& report, const Invocation& invocation) {
+  const OutputOptions& output = invocation.options.output;
+  const auto attempt = [&](const std::string& path, Format format) {
+    const bool to_stdout = path.empty() || path == "-";
+    const std::string text =
+        render(report, format, {to_stdout && wants_colour(invocation.environment), output.verbose});
+    try {
+      to_stdout ? print(text) : write_file(path, text);
+      return true;
+    } catch (const std::runtime_error& error) {
+      print_error(error.what());
+      return false;
+    }
+  };
+  bool delivered = output.json_file.empty() || attempt(output.json_file, Format::json);
+  if (output.json_file != "-" || !output.file.empty()) {
+    const bool written = attempt(output.file, output.format);
+    // Rather on the screen than lost.
+    if (!written && !output.file.empty()) attempt("", output.format);
+    delivered = delivered && written;
+  }
+  if (output.format == Format::env && report.verdict != Verdict::yes) print_error(verdict_line(report));
+  const int code = exit_code_of(report);
+  return delivered || code != exit_code::yes ? code : exit_code::unknown;
+}
+
+Report load_report(const std::string& path) {
+  const std::string text = read_decoded(path, largest_report);
+  try {
+    return report_from_json(text);
+  } catch (const JsonError& error) {
+    throw UsageError(path + ": " + error.what());
+  }
+}
+
+std::string timestamp() {
+  const std::time_t seconds = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&seconds, &parts));
+  return text.data();
+}
+
+ProgressLine::ProgressLine()
+    : on_terminal_(isatty(STDERR_FILENO) != 0), shown_at_(on_terminal_ ? 0 : now()) {}
+
+void ProgressLine::show(const std::string& text, bool in_logs_too) {
+  if ((!on_terminal_ && !in_logs_too) || now() - shown_at_ < (on_terminal_ ? 0.05 : 5)) return;
+  shown_at_ = now();
+  if (!on_terminal_) return print_error(text);
+  visible_ = true;
+  write_all(STDERR_FILENO, "\r\x1b[K" + printable(text).substr(0, 78));
+}
+
+void ProgressLine::clear() {
+  if (std::exchange(visible_, false)) write_all(STDERR_FILENO, "\r\x1b[K");
+}
+
+}  // namespace gpuaware

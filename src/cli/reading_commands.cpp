@@ -1,0 +1,43 @@
+// The commands that read a saved log or report.
+#include <system_error>
+
+#include "cli/output.hpp"
+#include "explain/difference.hpp"
+#include "explain/explain.hpp"
+#include "system/decoded_input.hpp"
+
+namespace gpuaware {
+
+int explain_command(const Invocation& invocation) {
+  const std::string& subject = invocation.options.operands.at(0);
+  if (const std::optional<std::string> text = is_file(subject) ? std::nullopt : explain_word(subject)) {
+    print(*text);
+    return exit_code::yes;
+  }
+  LogScanner scanner(knowledge().signatures);
+  try {
+    stream_decoded(subject, [&](std::string_view piece) { scanner.add(piece); });
+  } catch (const std::system_error& error) {
+    throw UsageError(error.what() + std::string(contains(subject, "/") || contains(subject, ".")
+                                                    ? ""
+                                                    : "; nor is it a finding's id"));
+  }
+  print(explain_sightings(scanner.finish()));
+  return exit_code::yes;
+}
+
+int diff_command(const Invocation& invocation) {
+  const Options& options = invocation.options;
+  const Report before = load_report(options.operands.at(0));
+  const Difference difference =
+      compare_reports(before, load_report(options.operands.at(1)), options.tolerance_percent);
+  print(difference.text);
+  return difference.worse ? exit_code::failed : exit_code::yes;
+}
+
+int show_command(const Invocation& invocation) {
+  require_outputs_writable(invocation.options.output);
+  return deliver(load_report(invocation.options.operands.at(0)), invocation);
+}
+
+}  // namespace gpuaware

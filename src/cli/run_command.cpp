@@ -1,0 +1,78 @@
+// Becomes the program, so that its streams, signals and exit status are its own.
+#include <unistd.h>
+
+#include <cmath>
+
+#include "cli/output.hpp"
+#include "discovery/enclosure.hpp"
+#include "discovery/selection.hpp"
+#include "gpuaware/run_protocol.hpp"
+#include "inspection/elf_file.hpp"
+
+namespace gpuaware {
+namespace {
+
+// An interpreter or a script links no MPI, and is taken to use the launcher's.
+bool has_large_counts(const std::string& program, const Variables& environment) {
+  for (const Target& target : {Target{"", program, ""}, Target{}}) {
+    try {
+      return ElfFile(select_libraries(target, enclosing_launcher_program(), environment).mpi.library)
+          .defines("MPI_Send_c");
+    } catch (const NotFound&) {
+      continue;
+    }
+  }
+  return false;
+}
+
+bool has_mpi_linked_in(const std::string& program) {
+  try {
+    const ElfFile file(program);
+    return file.needed().empty() || file.defines("PMPI_Init");
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
+void put_first(const char* variable, const std::string& item) {
+  const char* before = std::getenv(variable);
+  setenv(variable, (before == nullptr || *before == '\0' ? item : item + ':' + before).c_str(), 1);
+}
+
+void preload(const std::string& name) {
+  const std::string path = own_part(name);
+  if (contains(path, ":"))
+    throw UsageError("the loader cannot preload from a path with a colon in it: " + path);
+  // LD_PRELOAD is split at spaces too, and LD_LIBRARY_PATH is not.
+  if (contains(path, " ")) put_first("LD_LIBRARY_PATH", parent_of(path));
+  put_first("LD_PRELOAD", contains(path, " ") ? name : path);
+}
+
+}  // namespace
+
+int run_command(const Invocation& invocation) {
+  const Options& options = invocation.options;
+  const std::string& name = options.operands[0];
+  std::string program = find_program(name, invocation.environment);
+  // As mpiexec would.
+  if (program.empty() && is_executable(name)) program = absolute_path(name);
+  if (program.empty())
+    throw UsageError("cannot run " + name + (is_file(name) ? ": it is not executable" : ": no such program"));
+  if (has_mpi_linked_in(program))
+    print_error(name + " is linked statically, so its MPI calls cannot be watched");
+
+  if (has_large_counts(program, invocation.environment)) preload("libgpuaware-run-large.so");
+  preload("libgpuaware-run.so");
+  setenv(run_protocol::program_variable, own_program().c_str(), 1);
+  setenv(run_protocol::hang_variable,
+         std::to_string(static_cast<int>(std::ceil(options.stall_seconds))).c_str(), 1);
+  if (options.check_queued) setenv(run_protocol::queued_variable, "1", 1);
+
+  std::vector<char*> words;
+  for (const std::string& word : options.operands) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+  execvp(program.c_str(), words.data());
+  throw_errno("cannot run " + name);
+}
+
+}  // namespace gpuaware

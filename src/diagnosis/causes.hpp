@@ -1,0 +1,25 @@
+// Groups failing cases by what they have in common, so that one cause is one finding.
+#pragma once
+
+#include "diagnosis/results.hpp"
+#include "knowledge/knowledge.hpp"
+
+namespace gpuaware {
+
+struct Cause {
+  // A finding's id.
+  std::string id;
+  Symptom symptom = Symptom::none;
+  // The simplest series first, and its smallest size first.
+  std::vector<Case> cases;
+};
+
+// Of failures with GPU buffers that host buffers do not share.
+std::vector<Cause> find_causes(const Results& results);
+// All failures with host buffers.
+std::optional<Cause> host_cause(const Results& results);
+
+// What the worker says of a write beyond a buffer.
+bool is_overrun(const Outcome& outcome);
+
+}  // namespace gpuaware

@@ -1,0 +1,10 @@
+// Diagnosis is a pure function of the evidence and the knowledge tables.
+#pragma once
+
+#include "gpuaware/report.hpp"
+
+namespace gpuaware {
+
+Report diagnose(const Evidence& evidence);
+
+}  // namespace gpuaware

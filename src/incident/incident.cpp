@@ -1,0 +1,169 @@
+#include "incident/incident.hpp"
+
+#include <fmt/core.h>
+
+#include "check/check.hpp"
+#include "diagnosis/diagnose.hpp"
+#include "discovery/enclosure.hpp"
+#include "gpuaware/run_protocol.hpp"
+#include "incident/symbols.hpp"
+#include "knowledge/knowledge.hpp"
+#include "render/escape.hpp"
+#include "system/files.hpp"
+
+namespace gpuaware {
+namespace {
+
+using run_protocol::Incident;
+
+// By the name that starts each line.
+using Record = std::map<std::string, std::vector<Strings>>;
+
+bool is_of_mpi(const SourcePlace& place) {
+  return any_glob_matches({"libmpi*", "libopen-*", "mca_*", "libuc[ptsmc][._]*", "libfabric*", "lib*-fi.so*",
+                           "libhcoll*", "libpami*", "libpscom*", "libpmi*", "libmca_*"},
+                          place.module);
+}
+
+bool is_of_system(const SourcePlace& place) {
+  return place.module.empty() ||
+         any_glob_matches(
+             {"libc[.-]*", "libpthread*", "ld-*", "libgfortran*", "libstdc++*", "libgcc_s*", "libifcore*",
+              "libnvf*", "libgpuaware-run*", "libcuda*", "libamdhip64*", "libhsa-*"},
+             place.module);
+}
+
+class Explanation {
+ public:
+  Explanation(const std::string& text, pid_t process, const Variables& environment)
+      : symbols_(process), environment_(environment) {
+    for (const std::string& line : split(text, "\n")) {
+      Strings fields = split(line, "\t");
+      fields.resize(3);
+      record_[fields[0]].push_back(fields);
+    }
+    kind_ = parse_word<Incident>(field("what", 1)).value_or(Incident::abort);
+    for (const Strings& frame : record_["frame"]) {
+      const SourcePlace place = at(frame[1]);
+      if (!starts_with(place.module, "libgpuaware-run") && !starts_with(place.function, "__libc_start") &&
+          place.function != "_start")
+        frames_.push_back(place);
+    }
+  }
+
+  std::string text() {
+    const SourcePlace* own = find_first(
+        frames_, [](const SourcePlace& place) { return !is_of_system(place) && !is_of_mpi(place); });
+    judge();
+    if (own != nullptr) add("at", own->text());
+    for (const Strings& site : record_["site"]) add(site[1], at(site[2]).text());
+    if (kind_ != Incident::stall || !field("call", 1).empty())
+      add("call", field("call", 1).empty() ? "none: the rank was not inside MPI" : field("call", 1));
+    if (kind_ == Incident::fault) add("address", field("address", 1));
+    append(notes_, advice_);
+    for (std::size_t index = 0; index < std::min<std::size_t>(frames_.size(), 12); ++index)
+      add(index == 0 ? "stack" : "", frames_[index].text());
+    for (const char* list : {"recent", "pending"}) {
+      for (const Strings& call : record_[list]) {
+        const SourcePlace site = at(call[2]);
+        add(&call == record_[list].data() ? list : "",
+            call[1] + (site.line.empty() || is_of_mpi(site) ? "" : " (" + site.line + ')'));
+      }
+    }
+    const std::optional<Enclosure> enclosure = find_enclosure(environment_);
+    const std::string rank =
+        field("rank", 1) != "-1" ? field("rank", 1) : std::to_string(enclosure ? enclosure->rank : 0);
+    std::string lines = printable(fmt::format("gpuaware-check: rank {} on {}: {}[{}]: {}", rank, host_name(),
+                                              kind_ == Incident::stall ? "note" : "error", id_, headline_));
+    for (const Note& note : notes_)
+      lines += '\n' + printable(fmt::format("  {:<9}{}", note.label, note.text));
+    return lines + '\n';
+  }
+
+ private:
+  std::string field(const std::string& name, std::size_t index) {
+    return record_[name].empty() ? "" : record_[name][0][index];
+  }
+  [[nodiscard]] SourcePlace at(const std::string& address) const {
+    return symbols_.before(std::strtoull(address.c_str(), nullptr, 16));
+  }
+  void add(const std::string& label, const std::string& text) { notes_.push_back({label, text}); }
+
+  void judge() {
+    id_ = name_of(kind_);
+    headline_ = field("what", 2);
+    if (kind_ >= Incident::buffer_too_small) {
+      advice_.push_back({"help", find_cause(id_)->explanation});
+    } else if (!record_["mistaken"].empty() && kind_ != Incident::stall) {
+      advice_.push_back({"cause", "probably the program's own mistake that is reported above"});
+    } else if (kind_ == Incident::fault && field("address", 2) == "1") {
+      judge_host_access();
+    } else if (field("call", 2) == "1" && kind_ != Incident::gpu_fault) {
+      advise_on_mpi(false);
+    }
+  }
+
+  // Whoever called the copy routine is to blame, even inside MPI, where a program's own reduction may run.
+  void judge_host_access() {
+    const SourcePlace* toucher =
+        find_first(frames_, [](const SourcePlace& place) { return !is_of_system(place); });
+    if (toucher != nullptr ? is_of_mpi(*toucher) : !field("call", 1).empty()) {
+      id_ = "host-access";
+      headline_ = "MPI read or wrote a device buffer with the CPU";
+      return advise_on_mpi(true);
+    }
+    id_ = "program-host-access";
+    const bool fortran = any_of(frames_, [](const SourcePlace& place) {
+      return glob_matches("*.[fF]*:*", place.line) || starts_with(place.module, "libgfortran") ||
+             place.function == "MAIN__";
+    });
+    headline_ =
+        fortran ? "your own code, or a temporary that the compiler made, touched device memory with the CPU"
+                : "your own code touched device memory with the CPU";
+    advice_.push_back({"help", fortran ? "an array section that is not contiguous is copied on the host; "
+                                         "pass a contiguous array, or pack it in a kernel"
+                                       : "use a kernel or a copy such as cudaMemcpy; MPI is not at fault"});
+  }
+
+  // From the files and the environment, since the job is in no state to try anything.
+  void advise_on_mpi(bool is_at_fault) {
+    if (field("mpi", 1).empty()) return;
+    Request request;
+    request.inspect_only = true;
+    request.target.mpi = field("mpi", 1);
+    const Report report = diagnose(run_inspection(request, "", environment_));
+    const auto unmet =
+        filter(report.environment, [](const RequiredVariable& each) { return !each.satisfied; });
+    if (report.verdict == Verdict::no) {
+      advice_.push_back({"cause", report.findings.at(0).message});
+      append(advice_,
+             filter(report.findings[0].notes, [](const Note& note) { return note.label != "seen"; }));
+    } else if (!unmet.empty()) {
+      advice_.push_back({"cause", "GPU support is switched off; `gpuaware-check` would prove this cure"});
+      for (const RequiredVariable& each : unmet)
+        advice_.push_back({"help", shell_line(Setting{each.name, each.value})});
+    } else {
+      advice_.push_back(
+          {"help", std::string(is_at_fault ? "this MPI does not take GPU buffers in this call; " : "") +
+                       "`gpuaware-check --app PROGRAM` shows what works, and tries cures"});
+    }
+  }
+
+  Symbols symbols_;
+  const Variables& environment_;
+  Record record_;
+  Incident kind_;
+  std::vector<SourcePlace> frames_;
+  std::string id_;
+  std::string headline_;
+  std::vector<Note> notes_;
+  std::vector<Note> advice_;
+};
+
+}  // namespace
+
+std::string explain_incident(const std::string& record, pid_t process, const Variables& environment) {
+  return Explanation(record, process, environment).text();
+}
+
+}  // namespace gpuaware

@@ -1,0 +1,142 @@
+// What is known of stacks, cures and logs. It is data: the JSON files in tables/, compiled in, and a site's
+// own. docs/site-file.md describes every field.
+#pragma once
+
+#include "system/environment.hpp"
+
+namespace gpuaware {
+
+struct StackRow {
+  std::string name;
+  // Text in the library, and in its version string, that only this stack has.
+  std::string marker;
+  // For a repackaging that has no marker of its own.
+  std::string path_marker;
+  // Rows for that stack apply to this one too.
+  std::string based_on;
+  // Text in the library, and the GPU runtime that it shows support for.
+  Variables gpu_markers;
+  // A library with no sign of a GPU runtime provably has no support.
+  bool absence_proves = false;
+  bool uses_gtl = false;
+  // "{gpu}" stands for "cuda" or "rocm", and "{runtime}" for "cuda" or "hip".
+  std::string rebuild;
+  std::string spack;
+  std::string source;
+};
+
+// What kind of failure a workaround is for.
+enum class Symptom { none, misdetected, ipc, stale, allocator, collective, network, host };
+constexpr auto spellings(Symptom) {
+  return words("none", "misdetected", "ipc", "stale", "allocator", "collective", "network", "host");
+}
+
+struct CureRow {
+  std::string name;
+  std::string value;
+  // Without symptoms the row is a switch: GPU support needs it to be on.
+  std::vector<Symptom> symptoms;
+  // Empty means any.
+  Strings stacks;
+  std::string gpu;
+  // The start of the name of a library that must be loaded.
+  std::string library;
+  // The build has the variable only if its library holds the name.
+  bool check_name = false;
+  std::string default_value;
+  Strings aliases;
+  // For a list such as UCX_TLS: it must let one of these through.
+  Strings list_needs;
+  // The switch is an option of the launcher, so it cannot be tried.
+  std::string launcher_option;
+  std::string effect;
+  std::string source;
+
+  [[nodiscard]] bool is_switch() const { return symptoms.empty(); }
+  [[nodiscard]] bool is_satisfied_by(const std::string& in_force) const;
+};
+
+// The layer's name stands between `before` and `after` in a line of the stack's output.
+struct LayerRow {
+  std::string name;
+  std::string before;
+  std::string after;
+};
+
+struct ApplicationRow {
+  std::string name;
+  // The start of the name of its library or program.
+  Strings files;
+  std::string run_time_off;
+  std::string build_off;
+  std::string spack;
+};
+
+struct AllocatorRow {
+  std::string name;
+  Memory memory = Memory::pool;
+  std::string plain_memory;
+};
+
+// `library` at a version from `from` to `to` needs `partner` at one from `lowest` to `highest`. Empty is
+// unbounded.
+struct PairingRow {
+  std::string library;
+  std::string from;
+  std::string to;
+  std::string partner;
+  std::string lowest;
+  std::string highest;
+  std::string source;
+};
+
+struct CauseRow {
+  std::string id;
+  std::string title;
+  std::string explanation;
+  // The command that shows whether this is the cause.
+  std::string settle;
+};
+
+struct SignatureRow {
+  // Lower-case text that the line holds, one piece after another.
+  Strings text;
+  // The likeliest first.
+  Strings causes;
+  // From 1, for a line that many faults give, to 3, for one that names its cause.
+  int weight = 2;
+  std::string help;
+};
+
+// The runs of its text that no paste changes, the longest first. That one is its key word.
+Strings words_of(const SignatureRow& signature);
+constexpr std::size_t shortest_key_word = 6;
+
+struct Knowledge {
+  std::vector<StackRow> stacks;
+  std::vector<CureRow> cures;
+  Variables observation_variables;
+  std::vector<LayerRow> layers;
+  std::vector<ApplicationRow> applications;
+  std::vector<AllocatorRow> allocators;
+  std::vector<PairingRow> pairings;
+  std::vector<CauseRow> causes;
+  std::vector<SignatureRow> signatures;
+};
+
+const Knowledge& knowledge();
+// Puts a site's rows before the built-in ones. Throws for a file that is unreadable or wrong.
+void add_site_file(const std::string& path);
+
+// Null for a name that no row has.
+const StackRow* find_stack(const std::string& name);
+const CauseRow* find_cause(const std::string& id);
+bool applies_to(const CureRow& cure, const std::string& stack_name);
+
+// "PETSc: -use_gpu_aware_mpi 0", with every way that the row has.
+std::string application_off_text(const ApplicationRow& row);
+
+// Compares the numbers in two versions, as far as the bound goes: 6.2.4 is within "to 6.2".
+int compare_version(const std::string& version, const std::string& bound);
+
+}  // namespace gpuaware

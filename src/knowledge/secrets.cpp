@@ -1,0 +1,208 @@
+#include "knowledge/secrets.hpp"
+
+#include <cctype>
+#include <numeric>
+
+#include "discovery/enclosure.hpp"
+#include "knowledge/knowledge.hpp"
+
+namespace gpuaware {
+namespace {
+
+const Strings allowed = {"OMPI_MCA_*",
+                         "OPAL_PREFIX",
+                         "UCX_*",
+                         "UCC_*",
+                         "HCOLL_*",
+                         "FI_*",
+                         "MPICH_*",
+                         "MPIR_CVAR_*",
+                         "MVP_*",
+                         "MV2_*",
+                         "I_MPI_*",
+                         "PSP_*",
+                         "PAMI_*",
+                         "PSM[23]_*",
+                         "NCCL_*",
+                         "NVSHMEM_*",
+                         "HSA_*",
+                         "CUDA_VISIBLE_DEVICES",
+                         "CUDA_DEVICE_ORDER",
+                         "CUDA_MODULE_LOADING",
+                         "CUDA_LAUNCH_BLOCKING",
+                         "CUDA_HOME",
+                         "CUDA_MPS_*",
+                         "HIP_VISIBLE_DEVICES",
+                         "ROCR_VISIBLE_DEVICES",
+                         "ROCM_PATH",
+                         "CRAY_ACCEL_TARGET",
+                         "CRAY_MPICH_*",
+                         "CRAY_LD_LIBRARY_PATH",
+                         "PE_ENV",
+                         "PE_MPICH_GTL_*",
+                         "LOADEDMODULES",
+                         "LD_LIBRARY_PATH",
+                         "LD_PRELOAD",
+                         "SLURM_JOB_ID",
+                         "SLURM_CLUSTER_NAME",
+                         "SLURM_JOB_PARTITION",
+                         "SLURM_MPI_TYPE",
+                         "SLURM_GPUS_PER_TASK",
+                         "SLURM_TRES_PER_TASK",
+                         "SLURM_GPU_BIND",
+                         "SLURM_TRES_BIND",
+                         "SLURM_GRES_FLAGS",
+                         "SLURM_CPU_BIND_TYPE",
+                         "GPUAWARE_SITE_FILE"};
+
+bool is_secret_name(std::string_view name) {
+  const std::string lower = lower_case(name);
+  return any_glob_matches({"*token*", "*key*", "*secret*", "*passw*", "*passphrase*", "*[_-]pass",
+                           "*[_-]pass[_-]*", "*_pwd", "*auth*", "*cred*", "*cookie*", "*licen[cs]e*",
+                           "*private*", "*bearer*", "*jwt*", "*uuid*", "*precondition_transports"},
+                          lower);
+}
+
+bool is_token_letter(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '-' ||
+         letter == '+';
+}
+
+// A well-known kind of token, or a long run in which digits and letters keep alternating.
+bool looks_like_token(std::string_view word) {
+  if (word.size() < 16) return false;
+  for (const char* start : {"ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "hf_", "sk-", "xox",
+                            "AKIA", "ASIA", "eyJ"}) {
+    if (starts_with(word, start)) return true;
+  }
+  const auto kind = [](unsigned char letter) {
+    return std::isdigit(letter) != 0 ? 0 : std::isupper(letter) != 0 ? 1 : 2;
+  };
+  return any_of(split(word, "_-"), [&](const std::string& run) {
+    std::size_t changes = 0;
+    for (std::size_t index = 1; index < run.size(); ++index)
+      changes += kind(run[index]) != kind(run[index - 1]) ? 1 : 0;
+    return run.size() >= 24 && 4 * changes >= run.size();
+  });
+}
+
+std::string scrub_word(const std::string& word) {
+  if (const std::size_t scheme = word.find("://"), at = word.rfind('@');
+      scheme < at && at != std::string::npos) {
+    return word.substr(0, scheme + 3) + withheld + word.substr(at);
+  }
+  std::string clean;
+  for (std::size_t start = 0; start < word.size();) {
+    std::size_t end = start;
+    while (end < word.size() && is_token_letter(word[end])) ++end;
+    const std::string piece = word.substr(start, end - start);
+    // Package managers put hashes in the names of folders, and support staff need those.
+    const bool in_path = contains(word.substr(0, start), "/") && (word[0] == '/' || contains(word, "=/"));
+    clean += looks_like_token(piece) && !in_path ? withheld : piece;
+    if (end < word.size()) clean += word[end];
+    if (end < word.size() && word[end] == '=' && is_secret_name(piece)) return clean + withheld;
+    start = end + 1;
+  }
+  return clean;
+}
+
+const Strings& own_secrets() {
+  static const Strings secrets = [] {
+    Strings values;
+    for (const auto& [name, value] : capture_environment()) {
+      if (is_secret_name(name) && value.size() >= 6 && value[0] != '/') values.push_back(value);
+    }
+    return values;
+  }();
+  return secrets;
+}
+
+std::size_t edit_distance(const std::string& a, const std::string& b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t index = 1; index < row.size(); ++index) {
+      const std::size_t replaced = diagonal + (letter == b[index - 1] ? 0 : 1);
+      diagonal = row[index];
+      row[index] = std::min({replaced, row[index] + 1, row[index - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+bool is_known_variable(const std::string& name) {
+  return any_of(knowledge().cures,
+                [&](const CureRow& cure) { return cure.name == name || has(cure.aliases, name); });
+}
+
+}  // namespace
+
+std::string near_miss(const std::string& name) {
+  if (is_known_variable(name)) return {};
+  const std::string ours = lower_case(name);
+  for (const CureRow& cure : knowledge().cures) {
+    const std::string theirs = lower_case(cure.name);
+    const std::size_t slack = theirs.size() / 12 + (theirs.size() >= 8 && theirs.size() < 12 ? 1 : 0);
+    if (theirs.empty() || ours.size() > theirs.size() + 2) continue;
+    const bool cut_short =
+        cure.is_switch() && ours.size() >= 16 && (starts_with(theirs, ours) || ends_with(theirs, ours));
+    if (cut_short || (ours.size() + 2 >= theirs.size() &&
+                      edit_distance(ours, theirs) <= std::min<std::size_t>(slack, 2))) {
+      return cure.name;
+    }
+  }
+  return {};
+}
+
+std::string scrub(std::string text) {
+  for (const std::string& secret : own_secrets()) text = replace_all(text, secret, withheld);
+  std::string clean;
+  bool follows_label = false;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find(' ', start), text.size());
+    const std::string word = text.substr(start, end - start);
+    clean += (follows_label && !word.empty() ? withheld : scrub_word(word)) + text.substr(end, 1);
+    // As in "--token VALUE", "--mca some_key VALUE" and "Bearer VALUE".
+    const bool is_label =
+        starts_with(word, "-") || contains(word, "_") || ends_with(word, ":") || word == "Bearer";
+    if (!word.empty())
+      follows_label = is_label && !contains(word, "=") && !contains(word, "/") && is_secret_name(word);
+    start = end + 1;
+  }
+  return clean;
+}
+
+std::string scrubbed_line(const Strings& words) {
+  Strings clean;
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    const std::string& word = words[index];
+    // A quoted value may hold spaces, so a labelled one goes whole.
+    const std::string label = index > 0 ? words[index - 1] + " x" : "";
+    const std::size_t equals = word.find('=');
+    if (index > 0 && ends_with(scrub(label), withheld) && !contains(words[index - 1], "=")) {
+      clean.emplace_back(withheld);
+    } else if (equals != std::string::npos && is_secret_name(word.substr(0, equals)) &&
+               !contains(word.substr(0, equals), " ")) {
+      clean.push_back(word.substr(0, equals + 1) + withheld);
+    } else {
+      clean.push_back(scrub(word));
+    }
+  }
+  return shell_line(clean);
+}
+
+Variables recordable(const Variables& environment) {
+  Variables recorded;
+  for (const auto& [name, value] : environment) {
+    if (is_secret_name(name) || any_glob_matches(launcher_variable_patterns(), name)) continue;
+    if (any_glob_matches(allowed, name) || is_known_variable(name)) {
+      recorded[name] = scrub(value.substr(0, 8 * kib));
+    } else if (!near_miss(name).empty()) {
+      recorded[name] = withheld;
+    }
+  }
+  return recorded;
+}
+
+}  // namespace gpuaware

@@ -1,0 +1,127 @@
+#include "launch/campaign.hpp"
+
+#include <set>
+
+#include "check/planner.hpp"
+#include "system/clock.hpp"
+#include "system/process.hpp"
+
+namespace gpuaware {
+namespace {
+
+bool touches_device_memory(const Run& run) {
+  return any_of(run.results, [](const Result& result) {
+    return is_basic(result.subject) && result.outcome.status == Status::host_access;
+  });
+}
+
+// Whole series stay together.
+std::vector<std::vector<Case>> divide(const std::vector<Case>& cases, std::size_t parts) {
+  std::vector<std::vector<Case>> shares;
+  const std::size_t share = (cases.size() + parts - 1) / parts;
+  for (const Case& subject : cases) {
+    const bool starts_share =
+        shares.empty() || (shares.back().size() >= share && shares.back().back().memory != Memory::host &&
+                           series_of(shares.back().back()) != series_of(subject));
+    if (starts_share) shares.emplace_back();
+    shares.back().push_back(subject);
+  }
+  return shares;
+}
+
+}  // namespace
+
+Campaign::~Campaign() {
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void Campaign::run(const std::vector<Errand>& errands, double deadline) {
+  std::unique_lock lock(mutex_);
+  waiting_.assign(errands.begin(), errands.end());
+  if (!scratch_ && slots() > 1 && errands.size() > 1) scratch_.emplace(launcher_.environment);
+  for (;; changed_.wait(lock)) {
+    if (now() >= deadline || interrupted() != 0) waiting_.clear();
+    for (; !waiting_.empty() && running_ < slots(); waiting_.pop_front()) {
+      const Errand& errand = waiting_.front();
+      threads_.emplace_back(&Campaign::launch, this, errand, plan_for(errand, deadline));
+      ++errand.run->launches;
+      ++running_;
+    }
+    if (running_ == 0) return;
+  }
+}
+
+// Side by side, jobs must not be able to take each other's GPU or its memory.
+int Campaign::slots() const {
+  constexpr int gpu_mib_per_job = 3000;
+  if (!first_.world || has(first_.world->setups.at(0).gpu.features, "exclusive-mode")) return 1;
+  return std::clamp(first_.world->ranks.at(0).free_gpu_mib / gpu_mib_per_job, 1, launcher_.slots);
+}
+
+Plan Campaign::plan_for(const Errand& errand, double deadline) const {
+  Plan plan = settings_;
+  plan.cases = errand.cases;
+  plan.seconds_left = deadline - now();
+  plan.inspect = !errand.is_trial && errand.run->launches == 0;
+  plan.is_trial = errand.is_trial;
+  if (errand.is_trial && scratch_) plan.turnstile = scratch_->path();
+  plan.measure_strides = plan.measure_strides && !errand.is_trial;
+  plan.unaware = touches_device_memory(*errand.run);
+  return plan;
+}
+
+void Campaign::launch(const Errand& errand, const Plan& plan) {
+  Launcher launcher = launcher_;
+  launcher.environment = with_settings(launcher.environment, errand.settings);
+  Recorder recorder(*errand.run);
+  const auto record = [&](const Event& event) {
+    const std::lock_guard lock(mutex_);
+    recorder.record(event);
+    if (const auto* progress = std::get_if<Progress>(&event)) on_progress_(errand, *progress);
+  };
+  run_job(launcher, plan, record, [&] {
+    const std::lock_guard lock(mutex_);
+    if (recorder.breakdown && !errand.run->breakdown) errand.run->breakdown = recorder.breakdown;
+    if (recorder.fatal) {
+      for (const Errand& rest : remainder(errand, recorder.fatal)) waiting_.push_back(rest);
+    }
+    --running_;
+    changed_.notify_all();
+  });
+}
+
+std::vector<Errand> Campaign::remainder(const Errand& errand, const std::optional<Result>& fatal) const {
+  if (fatal && fatal->outcome.from_outside && !failed(fatal->outcome.status)) return {};
+  std::set<Case> done;
+  std::set<Series> not_passing;
+  for (const Result& result : errand.run->results) {
+    done.insert(result.subject);
+    if (result.outcome.status != Status::pass) not_passing.insert(series_of(result.subject));
+  }
+  const bool unaware = touches_device_memory(*errand.run);
+  std::vector<Errand> errands;
+  std::vector<Case> others;
+  for (const Case& subject : errand.cases) {
+    if (done.count(subject) != 0 || !can_run(subject, shape_of(*errand.run))) continue;
+    if (subject.sweep && (unaware || not_passing.count(series_of(subject)) != 0)) continue;
+    // Where host buffers are fatal, GPU buffers can tell nothing more.
+    if (fatal && subject.memory != Memory::host &&
+        series_of(control_of(subject)) == series_of(fatal->subject))
+      continue;
+    if (!fatal || series_of(subject) != series_of(fatal->subject)) {
+      others.push_back(subject);
+    } else if (!errand.is_trial && subject.memory != Memory::host && fatal->outcome.status != Status::hang &&
+               is_planned_size(subject)) {
+      // Likely to be fatal too, so it goes alone. A hang would cost too long, and a sweep too many launches.
+      errands.push_back({{subject}, errand.settings, errand.run, false});
+    }
+  }
+  const int idle = slots() - std::max(running_ - 1, 0) - static_cast<int>(waiting_.size() + errands.size());
+  for (std::vector<Case>& share :
+       divide(others, errand.is_trial ? 1 : static_cast<std::size_t>(std::max(idle, 1)))) {
+    errands.push_back({std::move(share), errand.settings, errand.run, errand.is_trial});
+  }
+  return errands;
+}
+
+}  // namespace gpuaware

@@ -1,0 +1,164 @@
+#include "launch/job.hpp"
+
+#include <unistd.h>
+
+#include "knowledge/secrets.hpp"
+#include "launch/frames.hpp"
+#include "supervision/notice.hpp"
+#include "supervision/worker_process.hpp"
+#include "system/clock.hpp"
+
+namespace gpuaware {
+namespace {
+
+class JobWatch {
+ public:
+  JobWatch(Process& process, const Plan& plan, const EventSink& sink)
+      : process_(process), plan_(plan), sink_(sink), output_{std::move(process.output), {}} {}
+
+  // Whether rank 0 saw the job to its end.
+  bool follow() {
+    while (!ended_) {
+      const bool exited = process_.poll().has_value();
+      output_.fill_if(wait_readable({output_.descriptor.get()}, exited ? 0 : 0.02));
+      if (exited) output_.drain();
+      read_lines();
+      if (ended_) break;
+      if (const std::optional<Outcome> outcome = reason_to_give_up(exited)) {
+        sink_(Fatal{*outcome});
+        break;
+      }
+    }
+    process_.output = std::move(output_.descriptor);
+    return ended_;
+  }
+
+ private:
+  void read_lines() {
+    while (const std::optional<std::string> line = output_.lines.next()) {
+      std::optional<Event> event;
+      if (frames_.read(*line, event)) {
+        if (event && !ended_) on_event(*event);
+      } else if (std::optional<Outcome> outcome = parse_dying_line(*line); outcome && !dying_) {
+        dying_ = outcome;
+        dying_since_ = now();
+      } else if (launcher_words_.size() < 200) {
+        launcher_words_.push_back(line->substr(0, 1000));
+      }
+    }
+  }
+
+  void on_event(const Event& event) {
+    last_event_ = now();
+    started_ = true;
+    ended_ = std::holds_alternative<Finished>(event) || std::holds_alternative<Fatal>(event);
+    if (const auto* progress = std::get_if<Progress>(&event)) phase_ = progress->phase;
+    sink_(event);
+  }
+
+  [[nodiscard]] std::optional<Outcome> reason_to_give_up(bool exited) const {
+    if (interrupted() != 0)
+      return Outcome{Status::skipped, "interrupted by " + signal_name(interrupted()), {}, {}, true, true};
+    if (dying_ && (exited || now() > dying_since_ + 1)) return dying_;
+    if (exited) return launcher_gone();
+    if (now() > deadline_) return Outcome{Status::skipped, timeout_detail, {}, {}, true};
+    // Rank 0 would have called a hang long ago. Before its first word, the job may be waiting in a queue.
+    const double patience = 6 * (phase_ < Phase::probe ? plan_.start_seconds : plan_.hang_seconds);
+    if (started_ && now() > last_event_ + patience) {
+      return Outcome{Status::skipped, "the launcher or a supervisor stopped answering", {}, {}, true, true};
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Outcome launcher_gone() const {
+    std::string said = telling_line(launcher_words_);
+    if (said.empty() && !launcher_words_.empty()) said = scrub(launcher_words_.front());
+    // A rank that dies of MPI's doing says so first. Here nobody did.
+    return {started_ ? Status::skipped : Status::error,
+            "the launcher " + process_.poll()->text() +
+                (started_ ? " before the ranks had finished" : " and started no rank") +
+                (said.empty() ? "" : ": " + said),
+            {},
+            {},
+            true,
+            started_};
+  }
+
+  Process& process_;
+  const Plan& plan_;
+  const EventSink& sink_;
+  LineStream output_;
+  FrameReader frames_;
+  Strings launcher_words_;
+  std::optional<Outcome> dying_;
+  double dying_since_ = 0;
+  double last_event_ = now();
+  const double deadline_ = now() + plan_.seconds_left;
+  Phase phase_ = Phase::load;
+  bool started_ = false;
+  bool ended_ = false;
+};
+
+}  // namespace
+
+int serve_as_rank(std::string_view plan, const Variables& environment) {
+  const Enclosure enclosure = find_enclosure(environment).value_or(Enclosure{});
+  supervise(decode_plan(plan), enclosure, environment, [&](const Event& event) {
+    if (enclosure.rank == 0) write_all(STDOUT_FILENO, frames_of(event));
+  });
+  return 0;
+}
+
+void run_job(const Launcher& launcher, const Plan& plan, const EventSink& sink,
+             const std::function<void()>& ended) {
+  std::optional<ScratchDirectory> session;
+  std::optional<Process> process;
+  bool complete = false;
+  try {
+    Command command{launcher.prefix, launcher.environment, {}, true, SIGTERM};
+    append(command.words, {own_program(), std::string(rank_option) + encode_plan(plan)});
+    if (launcher.needs_own_session) {
+      const std::string& path = session.emplace(launcher.environment).path();
+      command.environment.insert({{"OMPI_MCA_orte_tmpdir_base", path}, {"PRTE_MCA_prte_tmpdir_base", path}});
+    }
+    complete = JobWatch(process.emplace(command), plan, sink).follow();
+  } catch (const std::runtime_error& error) {
+    sink(Fatal{{Status::error, scrub(error.what()), {}, {}, true}});
+  }
+  ended();
+  if (!process) return;
+  // A launcher that ends by itself also removes its shared memory files.
+  for (const double end = now() + 5; complete && interrupted() == 0 && now() < end && !process->wait(0.05);)
+    continue;
+  process->end(interrupted() != 0 || !complete ? 1.2 : 3);
+}
+
+void Recorder::record(const Event& event) {
+  if (const auto* progress = std::get_if<Progress>(&event)) {
+    progress_ = *progress;
+    case_open_ = progress->subject.has_value();
+    run_.in_progress = *progress;
+  } else if (const auto* result = std::get_if<Result>(&event)) {
+    run_.results.push_back(*result);
+    case_open_ = false;
+  } else if (const auto* stack = std::get_if<Stack>(&event)) {
+    run_.stack = *stack;
+  } else if (const auto* setup = std::get_if<Setup>(&event); setup != nullptr && !run_.first_setup) {
+    run_.first_setup = *setup;
+    describes_job_ = true;
+  } else if (const auto* world = std::get_if<World>(&event); world != nullptr && !run_.world) {
+    run_.world = *world;
+  } else if (const auto* layer = std::get_if<Layer>(&event); layer != nullptr && describes_job_) {
+    run_.layers.push_back(*layer);
+  } else if (const auto* end = std::get_if<Fatal>(&event)) {
+    if (case_open_) {
+      fatal = run_.results.emplace_back(Result{*progress_.subject, end->outcome, {}, progress_.epoch});
+    } else {
+      breakdown = {progress_.phase, end->outcome};
+    }
+  }
+  if (std::holds_alternative<Fatal>(event) || std::holds_alternative<Finished>(event))
+    run_.in_progress.reset();
+}
+
+}  // namespace gpuaware

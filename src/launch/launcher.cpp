@@ -1,0 +1,95 @@
+#include "launch/launcher.hpp"
+
+#include <sched.h>
+
+#include "discovery/installation.hpp"
+#include "system/files.hpp"
+
+namespace gpuaware {
+namespace {
+
+constexpr int own_ranks = 2;
+// Each job has GPU contexts of its own, of half a gigabyte each.
+constexpr int most_slots = 8;
+
+// The cores that this process could have, whatever its launcher bound it to.
+int available_cores() {
+  cpu_set_t bound;
+  cpu_set_t all;
+  if (sched_getaffinity(0, sizeof bound, &bound) != 0) return own_ranks;
+  for (int core = 0; core < CPU_SETSIZE; ++core) CPU_SET(core, &all);
+  sched_setaffinity(0, sizeof all, &all);
+  sched_getaffinity(0, sizeof all, &all);
+  sched_setaffinity(0, sizeof bound, &bound);
+  return CPU_COUNT(&all);
+}
+
+// Containers and CI run as root, and the check writes nothing that root should not.
+Variables allowing_root(Variables environment) {
+  environment.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"}, {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"}});
+  return environment;
+}
+
+Launcher from_mpiexec(const std::string& program, const Variables& environment) {
+  const bool open_mpi = family_of_program(program) == Abi::open_mpi;
+  Launcher launcher{{program},
+                    allowing_root(environment),
+                    std::clamp(available_cores() / own_ranks, 1, most_slots),
+                    open_mpi};
+  // Jobs side by side would otherwise all be bound to the first two cores.
+  if (open_mpi) append(launcher.prefix, {"--oversubscribe", "--bind-to", "none"});
+  // Open MPI 4 refuses to start without a remote shell, even for ranks on this node.
+  if (open_mpi && find_program("ssh", environment).empty() && find_program("rsh", environment).empty()) {
+    launcher.environment.emplace("OMPI_MCA_plm_rsh_agent", "false");
+  }
+  launcher.environment.insert(
+      {{"I_MPI_PIN", "0"}, {"MV2_ENABLE_AFFINITY", "0"}, {"MVP_ENABLE_AFFINITY", "0"}});
+  append(launcher.prefix, {"-n", std::to_string(own_ranks)});
+  return launcher;
+}
+
+}  // namespace
+
+Launcher users_launcher(const Strings& words, const Variables& environment) {
+  return {words, allowing_root(environment)};
+}
+
+Launcher own_launcher(const std::string& library, const Variables& environment) {
+  if (const std::string program = launcher_of(library, environment); !program.empty())
+    return from_mpiexec(program, environment);
+  // Within an allocation these only start a step.
+  for (const auto& [allocation, name] : {std::pair{"SLURM_JOB_ID", "srun"}, {"PBS_JOBID", "mpiexec"}}) {
+    const std::string program = find_program(name, environment);
+    if (environment.count(allocation) != 0 && !program.empty() &&
+        family_of_program(program) == Abi::unknown) {
+      return {{program, "-n", std::to_string(own_ranks)}, environment};
+    }
+  }
+  throw NotFound("no-launcher",
+                 library + " has no mpiexec beside it or on PATH, and this is not a batch allocation");
+}
+
+Launcher nested_launcher(const std::string& library, const Variables& environment) {
+  const std::string program = launcher_of(library, environment);
+  if (program.empty())
+    throw NotFound("no-launcher", "this MPI has no mpiexec that could start one inside the job");
+  // Without a resource manager or a host file in sight, a launcher stays on this node.
+  const Strings elsewhere = {"SLURM_*",
+                             "PBS_*",
+                             "LSB_*",
+                             "LSF_*",
+                             "PE_HOSTFILE",
+                             "COBALT_*",
+                             "*HYDRA_HOST_FILE",
+                             "*HYDRA_BOOTSTRAP*",
+                             "HYDRA_LAUNCHER*",
+                             "*_MCA_*hostfile",
+                             "*_MCA_ras*",
+                             "*_MCA_plm",
+                             "PRTE_MCA_rmaps_*",
+                             "PRTE_MCA_hwloc_*",
+                             "I_MPI_PERHOST"};
+  return from_mpiexec(program, without(without(environment, launcher_variable_patterns()), elsewhere));
+}
+
+}  // namespace gpuaware

@@ -1,0 +1,26 @@
+// The command that starts further jobs.
+#pragma once
+
+#include "discovery/enclosure.hpp"
+
+namespace gpuaware {
+
+struct Launcher {
+  // The program and its options, up to what it is to start.
+  Strings prefix;
+  Variables environment;
+  // How many jobs may run at once without sharing cores.
+  int slots = 1;
+  // Open MPI's jobs trip over each other's session folders.
+  bool needs_own_session = false;
+};
+
+Launcher users_launcher(const Strings& words, const Variables& environment);
+
+// Two unbound ranks, from the launcher that belongs to this library. Neither of these starts a batch
+// allocation, and both throw NotFound.
+Launcher own_launcher(const std::string& library, const Variables& environment);
+// The same from within a job: on this node, and free of what the enclosing launcher set.
+Launcher nested_launcher(const std::string& library, const Variables& environment);
+
+}  // namespace gpuaware

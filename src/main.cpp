@@ -1,0 +1,68 @@
+#include <unistd.h>
+
+#include "cli/output.hpp"
+#include "gpuaware/run_protocol.hpp"
+#include "incident/incident.hpp"
+#include "knowledge/knowledge.hpp"
+#include "knowledge/secrets.hpp"
+#include "launch/job.hpp"
+#include "model/lines.hpp"
+#include "system/process.hpp"
+
+namespace gpuaware {
+namespace {
+
+int dispatch(const Invocation& invocation) {
+  switch (invocation.options.action) {
+    case Action::inspect: return inspect_command(invocation);
+    case Action::list: return list_command(invocation);
+    case Action::run: return run_command(invocation);
+    case Action::explain: return explain_command(invocation);
+    case Action::diff: return diff_command(invocation);
+    case Action::show: return show_command(invocation);
+    default: return check_command(invocation);
+  }
+}
+
+int start(const Strings& arguments, const Variables& environment) {
+  const std::string site_file = value_of(environment, "GPUAWARE_SITE_FILE");
+  if (arguments.size() == 1 && starts_with(arguments[0], rank_option)) {
+    catch_interrupts();
+    report_failed_writes();
+    // A compute node need not see the file. Whoever started the job has read it, and complained if it is
+    // wrong.
+    if (is_file(site_file)) add_site_file(site_file);
+    return serve_as_rank(arguments[0].substr(rank_option.size()), environment);
+  }
+  if (arguments.size() == 1 && starts_with(arguments[0], run_protocol::incident_option)) {
+    write_all(STDERR_FILENO,
+              explain_incident(arguments[0].substr(arguments[0].find('=') + 1), getppid(), environment));
+    return 0;
+  }
+  try {
+    Strings typed = {"gpuaware-check"};
+    append(typed, arguments);
+    const Invocation invocation{parse_options(arguments), environment, scrubbed_line(typed)};
+    // An ignored signal would stay so in the program that `run` becomes.
+    if (invocation.options.action != Action::run) report_failed_writes();
+    if (!site_file.empty()) add_site_file(site_file);
+    return dispatch(invocation);
+  } catch (const HelpText& help) {
+    const std::optional<Enclosure> enclosure = find_enclosure(environment);
+    if (!enclosure || enclosure->rank == 0) print(help.text);
+    return exit_code::yes;
+  }
+}
+
+}  // namespace
+}  // namespace gpuaware
+
+int main(int count, char** values) {
+  using namespace gpuaware;
+  try {
+    return start({values + 1, values + count}, capture_environment());
+  } catch (const std::exception& error) {
+    print_error(error.what());
+    return exit_code::usage;
+  }
+}

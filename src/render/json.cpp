@@ -1,0 +1,44 @@
+// A report's JSON form, both ways.
+#include "gpuaware/report.hpp"
+#include "model/observation_fields.hpp"
+
+namespace gpuaware {
+
+template <class Visit>
+void visit_fields(MpiSummary& object, const Visit& visit) {
+  visit_fields(static_cast<MpiBuild&>(object), visit);
+  NLOHMANN_JSON_EXPAND(
+      NLOHMANN_JSON_PASTE(GPUAWARE_FIELD, gpu_enabled, gpu_claimed, gpu_working, claims, version_text))
+}
+GPUAWARE_FIELDS(JobSummary, command, launcher, ranks, nodes, launches, seconds)
+GPUAWARE_FIELDS(NodeGroup, hosts, count, gpus, verdict, differences)
+GPUAWARE_FIELDS(SizeStatus, bytes, status)
+GPUAWARE_FIELDS(ProbeSummary, name, memory, variant, scope, status, deciding, control, sizes, detail,
+                call_chain, ranks, peers, hosts)
+GPUAWARE_FIELDS(RequiredVariable, name, value, satisfied, basis, effect, source)
+GPUAWARE_FIELDS(Transport, scope, memory, path, basis, min_bytes, max_bytes, layers, latency_us,
+                bandwidth_gb_s, staged_latency_us, staged_bandwidth_gb_s)
+GPUAWARE_FIELDS(Note, label, text)
+GPUAWARE_FIELDS(Finding, id, severity, basis, message, notes, fix, fix_basis, example, reproducer)
+GPUAWARE_FIELDS(TrialSummary, purpose, settings, verdict, failing, bandwidth_gb_s, adopted)
+GPUAWARE_FIELDS(Report, schema, verdict, reason, basis, summary, version, created, in_progress, mpi, gpu, ucx,
+                app, job, nodes, exclude, ranks, probes, environment, link_libraries, transports, findings,
+                trials, variables, modules, libraries, kernel_support)
+
+std::string to_json(const Report& report) { return json_text(write_json(report), 2) + '\n'; }
+
+Report report_from_json(std::string_view text) {
+  const Json json = parse_json(text);
+  if (!json.is_object() || !json.contains("schema") || !json.contains("verdict")) {
+    throw JsonError("not a gpuaware-check report: it needs \"schema\" and \"verdict\"");
+  }
+  if (json["schema"] != report_schema) {
+    throw JsonError("its schema is " + json_text(json["schema"]).substr(0, 20) +
+                    ", and this release reads schema " + std::to_string(report_schema));
+  }
+  Report report;
+  read_json(json, report);
+  return report;
+}
+
+}  // namespace gpuaware

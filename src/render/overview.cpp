@@ -1,0 +1,195 @@
+// The lines at the top of a report: what was tested, and what it can do.
+#include <fmt/core.h>
+
+#include "diagnosis/wording.hpp"
+#include "render/render.hpp"
+
+namespace gpuaware {
+namespace {
+
+std::string upper_case(std::string_view word) {
+  std::string upper(word);
+  for (char& letter : upper) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  return upper;
+}
+
+std::string runtimes_text(const Strings& runtimes) {
+  Strings names;
+  for (const std::string& runtime : runtimes)
+    names.push_back(runtime == "level-zero" ? "Level Zero" : upper_case(runtime));
+  return list_text(names, 3);
+}
+
+std::string mpi_text(const MpiSummary& mpi) {
+  Strings facts = {std::string(trim(mpi.name + ' ' + mpi.version))};
+  if (mpi.abi == Abi::standard) facts.emplace_back("standard ABI");
+  if (mpi.gpu_built == Answer::no) facts.emplace_back("built without GPU support");
+  if (!mpi.gpu_runtimes.empty()) facts.push_back("built with " + runtimes_text(mpi.gpu_runtimes));
+  if (mpi.gpu_built != Answer::no && mpi.gpu_enabled != Answer::unknown)
+    facts.emplace_back(mpi.gpu_enabled == Answer::yes ? "switched on" : "switched off");
+  if (mpi.gpu_claimed != Answer::unknown)
+    facts.emplace_back(mpi.gpu_claimed == Answer::yes ? "claims support" : "claims no support");
+  return join(facts, ", ");
+}
+
+std::string gpu_text(const Report& report) {
+  const GpuSetup& gpu = *report.gpu;
+  std::string text = gpu.api == "hip" ? fmt::format("{}, ROCm {}", gpu.name, gpu.runtime_version)
+                                      : fmt::format("{}, CUDA driver {}", gpu.name, gpu.driver_version);
+  if (report.job.ranks > 0) {
+    text += fmt::format("; {} on {}", counted(static_cast<std::size_t>(report.job.ranks), "rank"),
+                        counted(static_cast<std::size_t>(report.job.nodes), "node"));
+  }
+  return text + (report.job.nodes == 1 ? " (between nodes: not tested)" : "");
+}
+
+std::optional<Note> works(const Report& report) {
+  Strings names;
+  Strings passing;
+  for (const ProbeSummary& entry : report.probes) {
+    if (entry.memory != Memory::host && !entry.sizes.empty() && entry.name != "ipc")
+      add_once(names, entry.name);
+  }
+  for (const std::string& name : names) {
+    const auto holds = [&](const ProbeSummary& entry) {
+      const bool counts =
+          entry.name == name &&
+          (entry.deciding || (entry.memory == Memory::device && entry.variant == Variant::plain));
+      return !counts || entry.status == Status::pass;
+    };
+    if (all_of(report.probes, holds)) passing.push_back(name);
+  }
+  if (passing.empty()) return std::nullopt;
+  return Note{"Works",
+              fmt::format("{} of {} operations: {}", passing.size(), names.size(), list_text(passing, 6))};
+}
+
+void add_paths(std::vector<Note>& notes, const Report& report, bool verbose) {
+  for (const Scope scope : {Scope::intra_node, Scope::inter_node}) {
+    const auto ranges =
+        filter(report.transports, [&](const Transport& range) { return range.scope == scope; });
+    if (ranges.empty()) continue;
+    Strings parts;
+    for (const Transport& range : ranges) {
+      const bool last = &range == &ranges.back();
+      parts.push_back(path_text(range.path) + (ranges.size() == 1 ? ""
+                                               : last             ? " from " + size_text(range.min_bytes)
+                                                                  : " to " + size_text(range.max_bytes)));
+    }
+    Strings layers;
+    for (const std::string& layer : ranges.back().layers)
+      add_once(layers, verbose ? layer : layer.substr(0, layer.find(" (")));
+    const std::string where = report.job.nodes == 1        ? ""
+                              : scope == Scope::intra_node ? "within nodes: "
+                                                           : "between nodes: ";
+    notes.push_back(
+        {"Path", where + join(parts, ", ") + (layers.empty() ? "" : " (" + join(layers, ", ") + ')')});
+    notes.push_back({"", fmt::format("{} us and {} GB/s; staged by hand, {} us and {} GB/s",
+                                     figure(ranges.front().latency_us), figure(ranges.back().bandwidth_gb_s),
+                                     figure(ranges.front().staged_latency_us),
+                                     figure(ranges.back().staged_bandwidth_gb_s))});
+  }
+}
+
+void add_build(std::vector<Note>& notes, const MpiSummary& mpi) {
+  notes.push_back({"ABI", std::string(name_of(mpi.abi))});
+  for (const Middleware& each : mpi.middleware) {
+    notes.push_back(
+        {"Uses", fmt::format("{} {}, {}", each.name, each.version,
+                             each.gpu_runtimes.empty() ? "with no GPU support"
+                                                       : "built with " + runtimes_text(each.gpu_runtimes))});
+  }
+  if (!mpi.missing_libraries.empty())
+    notes.push_back({"Lacks", "it cannot load here without " + list_text(mpi.missing_libraries, 4)});
+  for (const Switch& each : mpi.switches) {
+    if (each.origin != default_origin)
+      notes.push_back({"Set", fmt::format("{}={} ({})", each.spelling, each.value, each.origin)});
+  }
+}
+
+void add_details(std::vector<Note>& notes, const Report& report) {
+  for (const Claim& claim : report.mpi ? report.mpi->claims : std::vector<Claim>{})
+    notes.push_back({"Says", claim.source + ": " + claim.value});
+  if (report.gpu) {
+    Strings features = report.gpu->features;
+    append(features, filter(report.kernel_support,
+                            [](const std::string& name) { return !ends_with(name, "-module"); }));
+    if (report.gpu->host_readable) features.emplace_back("device memory that the CPU can read");
+    notes.push_back(
+        {"Has", features.empty() ? "none of peer-memory, dma-buf and gdrcopy" : join(features, ", ")});
+    notes.push_back(
+        {"Alloc", report.gpu->runtime_library.empty()
+                      ? "the driver alone"
+                      : report.gpu->runtime_library + ", version " + report.gpu->runtime_version});
+  }
+  for (const Rank& rank : report.ranks) {
+    notes.push_back({"Rank", fmt::format("{} on {}: cores {}, GPU {}, NIC {}", rank.rank, rank.host,
+                                         rank.cores, rank.gpu.bus_id.empty() ? "none" : rank.gpu.bus_id,
+                                         rank.gpu.nic.empty() ? "none" : rank.gpu.nic)});
+  }
+  if (!report.job.launcher.empty()) {
+    notes.push_back({"Job", fmt::format("{}; {} launches in {:.1f} s", report.job.launcher,
+                                        report.job.launches, report.job.seconds)});
+  }
+}
+
+void add_branch(Strings& lines, const Program& program, const std::string& parent, const std::string& indent,
+                std::vector<bool>& shown) {
+  for (std::size_t index = 0; index < program.libraries.size(); ++index) {
+    const Dependency& library = program.libraries[index];
+    const bool has_parent =
+        any_of(program.libraries, [&](const Dependency& each) { return each.name == library.needed_by; });
+    if (shown[index] || (parent.empty() ? has_parent : library.needed_by != parent)) continue;
+    shown[index] = true;
+    lines.push_back(
+        indent + library.name + (library.version.empty() ? "" : ' ' + library.version) +
+        (library.path.empty() ? ": NOT FOUND" : fmt::format(": {} ({})", library.path, library.found_by)));
+    for (const std::string& detail : library.details)
+      lines.push_back(fmt::format("{}    {}", indent, detail));
+    if (indent.size() < 64) add_branch(lines, program, library.name, indent + "  ", shown);
+  }
+}
+
+}  // namespace
+
+std::string verdict_line(const Report& report) {
+  return "GPU-aware MPI: " + upper_case(name_of(report.verdict)) +
+         (report.summary.empty() ? "" : ", " + report.summary);
+}
+
+std::vector<Note> overview(const Report& report, bool verbose) {
+  std::vector<Note> notes;
+  if (report.mpi) {
+    notes.push_back({"MPI", mpi_text(*report.mpi)});
+    notes.push_back({"", report.mpi->library + ", since " + report.mpi->chosen_because});
+    if (verbose || report.basis == Basis::inspected) add_build(notes, *report.mpi);
+  }
+  if (report.gpu) notes.push_back({"GPU", gpu_text(report)});
+  if (report.job.nodes > 1 && !report.nodes.empty()) {
+    const NodeGroup& usual = report.nodes[0];
+    notes.push_back(
+        {"Nodes", fmt::format("{}, {} each: {}", usual.hosts,
+                              counted(static_cast<std::size_t>(usual.gpus), "GPU"), name_of(usual.verdict))});
+  }
+  if (const std::optional<Note> note = works(report)) notes.push_back(*note);
+  add_paths(notes, report, verbose);
+  for (const RequiredVariable& variable : report.environment) {
+    const Setting setting{variable.name, variable.value};
+    if (!verbose &&
+        any_of(report.findings, [&](const Finding& finding) { return has(finding.fix, setting); }))
+      continue;
+    notes.push_back({"Needs", fmt::format("{} ({}; {})", settings_text({setting}),
+                                          variable.satisfied ? "met" : "NOT met", name_of(variable.basis))});
+  }
+  if (verbose) add_details(notes, report);
+  return notes;
+}
+
+Strings library_tree(const Program& program) {
+  Strings lines = {program.path + (program.static_gpu_runtime ? ", with a static CUDA runtime" : "")};
+  std::vector<bool> shown(program.libraries.size());
+  add_branch(lines, program, "", "  ", shown);
+  return lines;
+}
+
+}  // namespace gpuaware

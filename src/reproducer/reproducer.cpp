@@ -1,0 +1,124 @@
+#include "reproducer/reproducer.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <set>
+
+#include "check/planner.hpp"
+#include "diagnosis/results.hpp"
+#include "diagnosis/wording.hpp"
+#include "render/escape.hpp"
+#include "reproducer/c_program.hpp"
+#include "system/files.hpp"
+
+namespace gpuaware {
+namespace {
+
+using Steps = std::vector<Step>;
+
+constexpr int most_ranks = 8;
+
+// A script of many rounds ends after the check that failed. The calls before it are the same on every rank.
+Steps up_to_failure(Steps steps, const std::string& detail) {
+  const auto failing = std::find_if(steps.begin(), steps.end(), [&](const Step& step) {
+    const auto* verify = std::get_if<Verify>(&step);
+    return verify != nullptr && !verify->label.empty() && starts_with(detail, verify->label + ':');
+  });
+  if (failing != steps.end()) steps.erase(failing + 1, steps.end());
+  return steps;
+}
+
+std::string build_line(const std::string& name, const Case& subject, const Report& report) {
+  const std::string compiler = report.link_libraries.empty() ? "mpicc" : "cc";
+  const std::string start = fmt::format("{0} {1}.c -o {1}", compiler, name) +
+                            (subject.variant == Variant::second_thread ? " -pthread" : "");
+  const std::string gtl = report.link_libraries.empty() ? "" : ' ' + shell_line(report.link_libraries);
+  if (report.gpu->api == "hip")
+    return start + " -D__HIP_PLATFORM_AMD__ -I$ROCM_PATH/include -L$ROCM_PATH/lib -lamdhip64" + gtl;
+  // The order is the point: a shared runtime lets MPI see frees only if MPI comes first.
+  const bool unseen = subject.probe == "realloc-static";
+  return start + " -I$CUDA_HOME/include -L$CUDA_HOME/lib64" +
+         (unseen                    ? " -lcudart_static -ldl -lrt -pthread"
+          : report.mpi->hooks_frees ? " -lmpi -lcudart"
+                                    : " -lcudart") +
+         (subject.memory == Memory::vmm ? " -L$CUDA_HOME/lib64/stubs -lcuda" : "") + gtl;
+}
+
+std::string launch_line(const std::string& name, const Case& subject, int ranks, const Report& report) {
+  Strings words;
+  for (const auto& [variable, value] : report.variables) {
+    const bool configures_mpi = any_glob_matches(
+        {"OMPI_MCA_*", "UCX_*", "FI_*", "MPICH_*", "MPIR_CVAR_*", "MV[P2]_*", "I_MPI_*", "PSP_*", "HSA_*"},
+        variable);
+    if (configures_mpi && is_variable_name(variable)) words.push_back(variable + '=' + shell_quote(value));
+  }
+  const bool between_nodes = subject.scope == Scope::inter_node;
+  if (contains(report.job.launcher, "srun")) {
+    words.push_back(fmt::format("srun -N {} -n {}", between_nodes ? ranks : 1, ranks));
+  } else {
+    const char* spread = report.mpi->abi == Abi::open_mpi ? " --map-by node" : " -ppn 1";
+    words.push_back(fmt::format("mpiexec -n {}{}", ranks, between_nodes ? spread : ""));
+  }
+  return join(words, " ") + " ./" + name;
+}
+
+std::string comment_of(const Strings& lines) {
+  std::string comment = "/*\n";
+  for (const std::string& line : lines)
+    comment += line.empty()
+                   ? " *\n"
+                   : " * " + replace_all(replace_all(printable(line), "*/", "* /"), "??", "? ?") + '\n';
+  return comment + " */\n";
+}
+
+std::string source_for(const Finding& finding, const std::string& name, const Report& report,
+                       const Evidence& evidence) {
+  const Case& subject = *finding.example;
+  const Result& result = *Results(evidence.run).find(subject);
+  const JobShape shape = shape_of(evidence.run);
+  // Two are enough unless the operation's algorithm depends on the number of ranks.
+  const int job_ranks = subject.scope == Scope::inter_node ? shape.nodes : shape.ranks / shape.nodes;
+  const Probe& probe = probe_of(subject);
+  const int ranks = contains(probe.group, "collectives") || probe.is(trait::endures)
+                        ? std::clamp(job_ranks, 2, most_ranks)
+                        : 2;
+  std::vector<Steps> scripts;
+  scripts.reserve(static_cast<std::size_t>(ranks));
+  for (int rank = 0; rank < ranks; ++rank) {
+    const std::uint64_t seed = probe.is(trait::endures) ? epoch_seed(evidence.request.seed, result.epoch) : 0;
+    scripts.push_back(up_to_failure(script_for(subject, {rank, ranks}, seed), result.outcome.detail));
+  }
+  return comment_of({finding.message + '.',
+                     fmt::format("{} of {}: {}", probe_label(subject.probe, subject.memory, subject.variant),
+                                 size_text(subject.bytes), result.outcome.detail),
+                     fmt::format("{} {}, {}, driver {}", report.mpi->name, report.mpi->version,
+                                 report.gpu->name, report.gpu->driver_version),
+                     "", "Build: " + build_line(name, subject, report),
+                     "Run:   " + launch_line(name, subject, ranks, report)}) +
+         c_program(subject, scripts, report.gpu->api);
+}
+
+}  // namespace
+
+void prepare_reproducer_directory(const std::string& directory) {
+  std::error_code error;
+  std::filesystem::create_directories(directory, error);
+  if (error) throw std::system_error(error, "cannot make " + directory);
+  require_writable(directory + "/reproducer.c");
+}
+
+void write_reproducers(Report& report, const Evidence& evidence, const std::string& directory) {
+  if (!report.mpi || !report.gpu) return;
+  std::set<std::string> names;
+  for (Finding& finding : report.findings) {
+    if (!finding.example) continue;
+    const std::string name =
+        names.insert(finding.id).second ? finding.id : finding.id + '-' + finding.example->probe;
+    const std::string path = fmt::format("{}/{}.c", directory, name);
+    write_file(path, source_for(finding, name, report, evidence));
+    finding.reproducer = path;
+  }
+}
+
+}  // namespace gpuaware

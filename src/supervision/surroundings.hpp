@@ -1,0 +1,16 @@
+// Where this rank sits on its node, and what is set around it.
+#pragma once
+
+#include "system/environment.hpp"
+
+namespace gpuaware {
+
+// Topology takes a while on a large node, so only a check's first launch asks for it.
+Surroundings observe_surroundings(const Variables& environment, bool with_topology);
+
+// The cores of this process, and each GPU's nearest network card. An XML file stands in for the machine in
+// tests.
+void read_topology(Surroundings& surroundings, const std::string& xml_file = {},
+                   const std::string& cores = {});
+
+}  // namespace gpuaware

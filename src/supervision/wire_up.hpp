@@ -1,0 +1,49 @@
+// What keeps a launcher from killing the job when one worker dies, and tells the other ranks why it ended.
+// This base class is for wire-ups that are not known: it leaves them untouched and promises nothing.
+#pragma once
+
+#include <memory>
+
+#include "supervision/worker_process.hpp"
+
+namespace gpuaware {
+
+class WireUp {
+ public:
+  WireUp() = default;
+  WireUp(const WireUp&) = delete;
+  WireUp& operator=(const WireUp&) = delete;
+  virtual ~WireUp() = default;
+
+  // Whether a crash or abort of a worker is expected to leave the job alive.
+  [[nodiscard]] virtual bool contains_failures() const { return false; }
+
+  virtual void prepare(Command&) {}
+  virtual void started() {}
+  [[nodiscard]] virtual std::vector<int> descriptors() const { return {}; }
+  virtual void pump(const std::vector<int>&, WorkerProcess&) {}
+
+  // Looks for another rank's notice. It is called again and again while the worker makes no progress.
+  virtual void listen(double /*stalled_seconds*/, WorkerProcess&) {}
+  // The text holds only letters, digits and "%._-".
+  virtual void announce(const std::string&, WorkerProcess&) {}
+  // Ends a worker that did not finalize, in a way that the launcher forgives.
+  virtual void leave(WorkerProcess& worker) { worker.process->end(0); }
+
+  // Another rank's announcement.
+  std::optional<std::string> notice;
+  // What the worker said as it tried to abort the job.
+  std::optional<std::string> abort_request;
+};
+
+struct RankInJob {
+  int rank;
+  int ranks;
+};
+
+std::unique_ptr<WireUp> make_pmi_wire_up(int launcher_socket, RankInJob place);
+std::unique_ptr<WireUp> make_pmix_wire_up(const Variables& environment, RankInJob place,
+                                          bool aborts_through_pmix);
+std::unique_ptr<WireUp> make_wire_up(const Variables& environment, RankInJob place, Abi mpi_family);
+
+}  // namespace gpuaware

@@ -1,0 +1,18 @@
+/* The few CUDA calls that the test programs make, so that they build without a toolkit. */
+#pragma once
+
+#include <stddef.h>
+
+int cudaMalloc(void** address, size_t bytes);
+int cudaFree(void* address);
+int cudaMemset(void* address, int byte, size_t bytes);
+int cudaMemsetAsync(void* address, int byte, size_t bytes, void* stream);
+int cudaDeviceSynchronize(void);
+
+static inline void* device_buffer(size_t bytes) {
+  void* address = NULL;
+  cudaMalloc(&address, bytes);
+  cudaMemset(address, 0, bytes);
+  cudaDeviceSynchronize();
+  return address;
+}

@@ -1,0 +1,21 @@
+# Simulated GPUs: ordinary libraries with the vendors' names, picked up through LD_LIBRARY_PATH.
+add_library(sim_device STATIC device.cpp)
+set_target_properties(sim_device PROPERTIES CXX_VISIBILITY_PRESET hidden)
+target_link_libraries(sim_device PUBLIC Threads::Threads)
+
+function(add_simulated_library target folder name soversion source)
+  add_library(${target} SHARED ${source})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} SOVERSION ${soversion} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim/${folder})
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} ${ARGN})
+  # Calls within a vendor's library are not interposable, and it brings no C++ runtime into a program.
+  target_link_options(${target} PRIVATE -static-libstdc++ LINKER:-Bsymbolic LINKER:--exclude-libs,ALL)
+endfunction()
+
+add_simulated_library(sim_cuda_driver cuda cuda 1 cuda_driver.cpp sim_device)
+# UCX hooks the driver by rewriting function prologues, so they must be plain ones.
+target_compile_options(sim_cuda_driver PRIVATE -O0)
+add_simulated_library(sim_nvml cuda nvidia-ml 1 nvml.cpp)
+add_simulated_library(sim_cuda_runtime cuda cudart 13 cuda_runtime.cpp)
+target_compile_definitions(sim_cuda_runtime PRIVATE SIM_RUNTIME_MAJOR=13)
+target_link_options(sim_cuda_runtime PRIVATE LINKER:--default-symver)
