@@ -41,13 +41,13 @@ enum class Variant {
   before_init,
   second_thread,
   uneven,
+  ints,
   floats,
-  doubles,
   complex,
 };
 constexpr auto spellings(Variant) {
   return words("plain", "offset", "unaligned", "allocation-end", "host-source", "host-target", "before-init",
-               "second-thread", "uneven", "float", "double", "complex");
+               "second-thread", "uneven", "int", "float", "complex");
 }
 
 // Ordered by how much each explains: where ranks disagree, the later one is the cause.

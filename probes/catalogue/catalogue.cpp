@@ -51,9 +51,21 @@ const Probe& probe_of(const Case& subject) {
   return *probe;
 }
 
+Element element_of(const Case& subject) {
+  const Probe& probe = probe_of(subject);
+  if (!probe.is(trait::reduces)) return probe.group == "datatypes" ? Element::ints : Element::bytes;
+  switch (subject.variant) {
+    case Variant::ints: return Element::ints;
+    case Variant::floats: return Element::floats;
+    case Variant::complex: return Element::complex;
+    // What programs mostly sum, and what MVAPICH gets wrong where it gets ints right.
+    default: return Element::doubles;
+  }
+}
+
 std::vector<Step> script_for(const Case& subject, Place place, std::uint64_t seed) {
   const Probe& probe = probe_of(subject);
-  Script script(subject, place, probe.is(trait::reduces), probe.is(trait::nonblocking), seed);
+  Script script(subject, place, element_of(subject), probe.is(trait::nonblocking), seed);
   if (probe.build != nullptr) probe.build(script);
   return script.finish();
 }

@@ -49,6 +49,8 @@ const Probes& catalogue();
 // Null for an unknown name.
 const Probe* find_probe(std::string_view name);
 const Probe& probe_of(const Case& subject);
+// What its buffers hold, which sets their alignment and the sizes that make a difference.
+Element element_of(const Case& subject);
 
 constexpr std::uint64_t epoch_seed(std::uint64_t seed, int epoch) {
   return seed * 1'000'003 + static_cast<std::uint64_t>(epoch);

@@ -15,16 +15,6 @@ Bytes whole_elements(Bytes bytes, Element element) { return bytes - bytes % elem
 
 }  // namespace
 
-Element element_of(Variant variant, bool reduces) {
-  if (!reduces) return Element::bytes;
-  switch (variant) {
-    case Variant::floats: return Element::floats;
-    case Variant::doubles: return Element::doubles;
-    case Variant::complex: return Element::complex;
-    default: return Element::ints;
-  }
-}
-
 Margins margins_of(Variant variant, Element element) {
   switch (variant) {
     case Variant::offset: return {4 * kib + guard_bytes + 16, guard_bytes};
@@ -42,7 +32,7 @@ Bytes capacity_of(const Allocate& step, Margins margins) {
   if (step.lifetime != Lifetime::kept) return margins.before + step.bytes + margins.after;
   Bytes size_class = mib;
   while (size_class < step.bytes) size_class *= 2;
-  return 2 * size_class;
+  return 2 * size_class + 2 * mib;
 }
 
 Memory memory_of(const Case& subject, Role role) {
@@ -52,11 +42,11 @@ Memory memory_of(const Case& subject, Role role) {
   return on_host ? Memory::host : subject.memory;
 }
 
-Script::Script(const Case& subject, Place place, bool reduces, bool nonblocking, std::uint64_t seed)
+Script::Script(const Case& subject, Place place, Element element, bool nonblocking, std::uint64_t seed)
     : rank(place.rank),
       ranks(place.ranks),
       variant(subject.variant),
-      element(element_of(subject.variant, reduces)),
+      element(element),
       bytes(whole_elements(subject.bytes, element)),
       seed(seed),
       nonblocking_(nonblocking) {}

@@ -97,7 +97,7 @@ struct Place {
 // Builds one rank's steps for one case.
 class Script {
  public:
-  Script(const Case& subject, Place place, bool reduces, bool nonblocking, std::uint64_t seed);
+  Script(const Case& subject, Place place, Element element, bool nonblocking, std::uint64_t seed);
 
   const int rank;
   const int ranks;
@@ -173,7 +173,6 @@ struct Margins {
   Bytes before;
   Bytes after;
 };
-Element element_of(Variant variant, bool reduces);
 Margins margins_of(Variant variant, Element element);
 Bytes capacity_of(const Allocate& step, Margins margins);
 inline Bytes start_in(Bytes capacity, Bytes bytes, Margins margins) {

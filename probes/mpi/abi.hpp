@@ -29,7 +29,6 @@ inline constexpr AbiConstant abi_constants[] = {
     {"MPI_INFO_NULL", "ompi_mpi_info_null", 0, 0x1c000000, 0x130},
     {"MPI_IN_PLACE", nullptr, 1, -1, 1},
     {"MPI_STATUS_IGNORE", nullptr, 0, 1, 0},
-    {"MPI_COMM_TYPE_SHARED", nullptr, 0, 1, 221},
     {"MPI_THREAD_SINGLE", nullptr, 0, 0, 0},
     {"MPI_THREAD_SERIALIZED", nullptr, 2, 2, 2048},
     {"MPI_PROC_NULL", nullptr, -2, -1, -3},

@@ -1,7 +1,6 @@
 #include "worker/census.hpp"
 
-#include <unistd.h>
-
+#include "model/host_name.hpp"
 #include "worker/shared_library.hpp"
 
 namespace gpuaware {
@@ -22,11 +21,9 @@ Strings notable_libraries() {
 
 Rank describe_rank(const Team& team, Gpu* gpu, const Surroundings& surroundings) {
   Rank rank;
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
   rank.rank = team.rank();
   rank.node = team.node_leader();
-  rank.host = host.data();
+  rank.host = host_name();
   rank.cores = surroundings.cores;
   rank.visible_devices = surroundings.visible_devices;
   rank.node_gpus = static_cast<int>(surroundings.gpus.size());

@@ -51,7 +51,7 @@ void Interpreter::fail(Status status, std::string detail, int peer) {
 }
 
 void Interpreter::operator()(const Allocate& step) {
-  const Element element = element_of(subject_.variant, probe_of(subject_).is(trait::reduces));
+  const Element element = element_of(subject_);
   const Allocation& allocation =
       (live_[step.buffer] = bench_.buffers.place(subject_, step, element)).allocation;
   if (lives_on_device(allocation.memory) && !bench_.gpu.setup.host_readable) {

@@ -1,8 +1,22 @@
 #include "worker/team.hpp"
 
+#include <fstream>
+
+#include "model/host_name.hpp"
 #include "model/text.hpp"
 
 namespace gpuaware {
+
+namespace {
+
+// Containers on different machines may share a host name, but not a boot.
+std::size_t node_identity() {
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  return std::hash<std::string>()(host_name() + boot);
+}
+
+}  // namespace
 
 Team::Team(Mpi& mpi) : mpi_(mpi), int_(mpi.constant("MPI_INT")), byte_(mpi.constant("MPI_BYTE")) {
   const Word world = mpi.constant("MPI_COMM_WORLD");
@@ -10,9 +24,10 @@ Team::Team(Mpi& mpi) : mpi_(mpi), int_(mpi.constant("MPI_INT")), byte_(mpi.const
   mpi.require("PMPI_Comm_rank", world, &everyone_.place.rank);
   everyone_ = make_group(world);
 
-  Word node = 0;
-  mpi.require("PMPI_Comm_split_type", world, mpi.constant("MPI_COMM_TYPE_SHARED"), 0,
-              mpi.constant("MPI_INFO_NULL"), &node);
+  // Not MPI_Comm_split_type: with shared memory turned off, MPICH says that every rank has a node to itself.
+  const std::size_t identity = node_identity();
+  Word node = world;
+  for (const std::size_t half : {identity, identity >> 32U}) mpi.require("PMPI_Comm_split", Word{node}, half & 0x7FFFFFFFU, 0, &node);
   groups_[0] = make_group(node);
   const int local_rank = groups_[0].place.rank;
   const int leads = local_rank == 0 ? 1 : 0;

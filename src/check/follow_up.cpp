@@ -55,7 +55,7 @@ std::vector<Cases> narrow(const Case& example, const Results& results, const std
     }
     if (!cases.empty()) launches.push_back(cases);
   };
-  const Bytes step = size_step(example);
+  const Bytes step = element_size(element_of(example));
   // An empty message moves nothing, so it says nothing about the sizes above it.
   fails.erase(0);
   if (fails.empty()) return {};

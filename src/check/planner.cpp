@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::array gpu_memories = {Memory::device, Memory::managed, Memory::pinned, Memory::pool,
                                      Memory::vmm};
+// The highest that is known, MPICH's, is 1 MiB.
+constexpr Bytes above_ipc_threshold = mib + 64 * kib;
 constexpr unsigned unusual = trait::thorough | trait::inspects | trait::endures;
 
 template <class Predicate>
@@ -23,6 +25,7 @@ Strings names_of(const Predicate& holds) {
 
 std::vector<Bytes> sizes_of(const Probe& probe, Memory memory, Variant variant) {
   if (!probe.sizes.empty()) return probe.sizes;
+  if (variant != Variant::plain && probe.name != "sendrecv") return {usual_sizes[0], usual_sizes[1], above_ipc_threshold};
   if (!is_basic({probe.name, memory, variant})) return {usual_sizes.begin(), usual_sizes.end()};
   // One release of MPICH failed at 128 and 256 bytes only.
   std::set<Bytes> sizes = {128, 256};
@@ -70,7 +73,7 @@ void add_variants(CaseList& list, const Probe& probe) {
   if (probe.is(trait::frees | trait::gpu_only)) return;
   if (probe.is(trait::irregular)) list.add(probe, Memory::device, Variant::uneven);
   if (probe.is(trait::reduces)) {
-    for (const Variant type : {Variant::floats, Variant::doubles, Variant::complex})
+    for (const Variant type : {Variant::ints, Variant::floats, Variant::complex})
       list.add(probe, Memory::device, type);
   }
   for (const Variant ends : {Variant::host_source, Variant::host_target})
@@ -101,24 +104,25 @@ void add_extras(CaseList& list, const Request& request) {
   }
 }
 
-// Every operation on device memory, the core ones on other memory, and send/recv in every variant.
+// Every operation on device memory, send/recv in every variant, and a few operations on other memory.
 std::vector<Case> sweep_of(const std::vector<Case>& cases) {
   std::vector<Case> sweep;
   for (const Case& subject : cases) {
     const Probe& probe = probe_of(subject);
     const bool sweeps = subject.memory == Memory::device
                             ? subject.variant == Variant::plain || probe.name == "sendrecv"
-                            : subject.memory != Memory::host && probe.is(trait::core);
+                            : subject.memory != Memory::host && has(Strings{"sendrecv", "bcast", "allreduce"}, probe.name);
     if (!sweeps || subject.bytes != usual_sizes[0] || probe.is(trait::frees | trait::gpu_only)) continue;
-    const Bytes step = size_step(subject);
+    const Bytes step = element_size(element_of(subject));
     std::set<Bytes> sizes;
     for (const Bytes bytes : fine_sizes())
       sizes.insert({bytes / step * step, (bytes + step - 1) / step * step});
     for (const Bytes bytes : sizes) {
       const Case sized{subject.probe, subject.memory, subject.variant, subject.scope, bytes, true};
-      // The last known threshold is at 1 MiB, and the sizes above it take most of the time.
-      const bool affordable =
-          bytes < 2 * mib - 16 || (probe.is(trait::core) && subject.memory == Memory::device);
+      // Long messages take most of the time, and the other operations move them as the core ones do.
+      const bool is_power_of_two = (bytes & (bytes - 1)) == 0;
+      const bool affordable = bytes <= 64 * kib + step || (probe.is(trait::core) && subject.memory == Memory::device) ||
+                              (is_power_of_two && bytes <= mib);
       if (affordable && !is_planned_size(sized)) sweep.push_back(sized);
     }
   }
@@ -219,12 +223,6 @@ std::vector<Bytes> fine_sizes() {
   std::set<Bytes> sizes;
   for (Bytes power = 1; power <= usual_sizes.back(); power *= 2) sizes.insert({power - 1, power, power + 1});
   return {sizes.begin(), sizes.end()};
-}
-
-Bytes size_step(const Case& subject) {
-  const Probe& probe = probe_of(subject);
-  return probe.group == "datatypes" ? sizeof(int)
-                                    : element_size(element_of(subject.variant, probe.is(trait::reduces)));
 }
 
 bool is_planned_size(const Case& subject) {

@@ -22,8 +22,6 @@ std::vector<Case> plan_cases(const Request& request);
 
 // Zero, and each power of two up to the largest usual size, with its two neighbours.
 std::vector<Bytes> fine_sizes();
-// The sizes that make a difference to this probe are multiples of this.
-Bytes size_step(const Case& subject);
 // Whether its series always has this size, as opposed to one of a sweep or a search.
 bool is_planned_size(const Case& subject);
 

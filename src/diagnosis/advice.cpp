@@ -13,22 +13,11 @@ std::string cost_text(const Trial& trial, const Facts& facts) {
   return figure(*with) + " GB/s" + (without ? " against " + figure(*without) + " without it" : "");
 }
 
-Strings still_failing(const Trial& trial, const Facts& facts) {
-  const Results results(trial.run);
-  Strings names;
-  for (const Case& subject : trial.cases) {
-    const bool could_run = can_run(subject, shape_of(trial.run));
-    if (could_run && facts.treatment.decides(subject) && !results.passes(subject))
-      add_once(names, subject.probe);
-  }
-  return names;
-}
-
 void add_tested_cure(Finding& finding, const std::vector<const Trial*>& cures, const Facts& facts) {
   const Trial& best = *cures.front();
   finding.fix = best.settings;
   finding.fix_basis = Basis::tested;
-  const Strings left = still_failing(best, facts);
+  const Strings left = facts.treatment.left_failing(best);
   std::string proof = "this passes";
   if (finding.severity == Severity::error) {
     proof = left.empty() ? fmt::format("all {} probes pass",

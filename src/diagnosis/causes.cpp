@@ -57,7 +57,7 @@ Kind kind_of(const Case& subject, const Outcome& outcome, const Results& results
   switch (subject.variant) {
     case Variant::plain: return kind_of_operation(probe, outcome);
     case Variant::floats:
-    case Variant::doubles:
+    case Variant::ints:
     case Variant::complex: return {"reduction-type", Symptom::collective};
     case Variant::host_source:
     case Variant::host_target: return {"mixed-ends"};

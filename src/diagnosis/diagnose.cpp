@@ -129,6 +129,7 @@ std::vector<TrialSummary> summarise_trials(const Facts& facts) {
       if (summary.verdict != Verdict::partial || verdict == Verdict::no)
         summary.verdict = std::max(summary.verdict, verdict);
     }
+    if (summary.verdict == Verdict::yes && !facts.treatment.left_failing(trial).empty()) summary.verdict = Verdict::partial;
     summaries.push_back(summary);
   }
   return summaries;
@@ -140,7 +141,7 @@ std::string headline(const Report& report) {
   if (cure != nullptr) {
     const bool one = cure->settings.size() == 1;
     return fmt::format("but {} {}{}", one ? "one setting" : counted(cure->settings.size(), "setting"),
-                       one ? "fixes" : "fix", cure->verdict == Verdict::yes ? " it" : " most of it");
+                       one ? "fixes" : "fix", cure->verdict == Verdict::yes ? " it" : " part of it");
   }
   if (report.reason == "not-run") {
     const bool expected = report.mpi && report.mpi->gpu_built == Answer::yes;

@@ -36,7 +36,7 @@ Strings layers_at(const Case& subject, const Facts& facts) {
   for (const Layer& layer : all) {
     const bool in_range =
         subject.bytes >= layer.min_bytes && subject.bytes <= layer.max_bytes.value_or(subject.bytes);
-    if (in_range && (serves(layer, subject.scope, all) || (all_through_network && !layer.scope)))
+    if (in_range && (serves(layer, subject.scope, all) || all_through_network))
       add_once(names, layer.name + ' ' + layer.value);
   }
   if (names.empty() && subject.scope == Scope::intra_node && facts.mpi != nullptr &&

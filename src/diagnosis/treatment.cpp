@@ -7,8 +7,9 @@
 namespace gpuaware {
 namespace {
 
-// Bandwidths closer than this are the same, given that trials share the node.
-constexpr double same_bandwidth = 0.7;
+// The tables put first what gives up least. One bandwidth figure does not show all that a broader cure costs, so it
+// overrules that order only when the narrower cure keeps less than this share of it.
+constexpr double acceptable_bandwidth = 0.25;
 
 bool is_in_play(const CureRow& row, const Run& run) {
   const Setup* setup = leading_setup(run);
@@ -33,6 +34,8 @@ std::vector<Remedy> remedies_for(const Evidence& evidence) {
     const bool from_environment = in_force->origin == environment_origin;
     Setting setting{from_environment ? in_force->spelling : row.name,
                     satisfied ? in_force->value : row.value};
+    const std::string& library = evidence.stack.mpi->library;
+    if (setting.value == prefix_placeholder) setting.value = library.substr(0, library.rfind("/lib", library.rfind('/') - 1));
     if (!satisfied && from_environment && row.is_satisfied_by(in_force->underlying)) setting.value.reset();
     if (!any_of(remedies, [&](const Remedy& known) { return known.setting == setting; }))
       remedies.push_back({&row, in_force, setting, satisfied});
@@ -108,6 +111,19 @@ bool Treatment::fixes(const Trial& trial, const Case& subject) const {
   return showed_fault && results_of(trial).passes(subject);
 }
 
+Strings Treatment::left_failing(const Trial& trial) const {
+  Strings names;
+  for (const Case& subject : trial.cases) {
+    if (decides(subject) && can_run(subject, shape_of(trial.run)) && !results_of(trial).passes(subject)) add_once(names, subject.probe);
+  }
+  for (const Cause& cause : find_causes(observed_)) {
+    if (decides(cause) && !any_of(cause.cases, [&](const Case& subject) { return results_of(trial).find(subject) != nullptr; })) {
+      add_once(names, cause.cases.front().probe);
+    }
+  }
+  return names;
+}
+
 bool Treatment::breaks_something(const Trial& trial, const Results& before) const {
   return any_of(trial.cases, [&](const Case& subject) {
     const bool could_run = !evidence_.enclosed || subject.scope == Scope::intra_node;
@@ -118,11 +134,10 @@ bool Treatment::breaks_something(const Trial& trial, const Results& before) cons
 std::vector<const Trial*> Treatment::best_first(std::vector<const Trial*> trials) const {
   double fastest = 0;
   for (const Trial* trial : trials) fastest = std::max(fastest, results_of(*trial).bandwidth().value_or(0));
-  // Among equals the order of the tables stands, which puts first what gives up least.
   const auto rank = [&](const Trial* trial) {
     const double bandwidth = results_of(*trial).bandwidth().value_or(0);
     return std::tuple(trial != adopted_, trial->settings.size(),
-                      bandwidth >= same_bandwidth * fastest ? 0 : 1 / (bandwidth + 1e-9));
+                      bandwidth >= acceptable_bandwidth * fastest ? 0 : 1 / (bandwidth + 1e-9));
   };
   std::stable_sort(trials.begin(), trials.end(),
                    [&](const Trial* a, const Trial* b) { return rank(a) < rank(b); });

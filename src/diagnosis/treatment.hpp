@@ -43,6 +43,8 @@ class Treatment {
   [[nodiscard]] const Trial* adopted() const { return adopted_; }
   // Those that cure these cases, the best first.
   [[nodiscard]] std::vector<const Trial*> cures_for(const std::vector<Case>& cases) const;
+  // The deciding probes that still fail under it, or that fail without it and were not tried with it.
+  [[nodiscard]] Strings left_failing(const Trial& trial) const;
   [[nodiscard]] bool fixes(const Trial& trial, const Case& subject) const;
 
  private:

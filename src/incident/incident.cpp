@@ -9,7 +9,7 @@
 #include "incident/symbols.hpp"
 #include "knowledge/knowledge.hpp"
 #include "render/escape.hpp"
-#include "system/files.hpp"
+#include "model/host_name.hpp"
 
 namespace gpuaware {
 namespace {

@@ -90,6 +90,7 @@ std::optional<bool> truth_of(const std::string& value) {
 }  // namespace
 
 bool CureRow::is_satisfied_by(const std::string& in_force) const {
+  if (value == prefix_placeholder) return !in_force.empty();
   if (!list_needs.empty()) {
     const bool excludes = starts_with(in_force, "^");
     const Strings items = split(in_force, "^,\\ ");

@@ -31,6 +31,9 @@ constexpr auto spellings(Symptom) {
   return words("none", "misdetected", "ipc", "stale", "allocator", "collective", "network", "host");
 }
 
+// As a value, it stands for the MPI's own prefix, and any value at all satisfies the row.
+constexpr const char* prefix_placeholder = "{prefix}";
+
 struct CureRow {
   std::string name;
   std::string value;

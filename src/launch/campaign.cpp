@@ -15,6 +15,19 @@ bool touches_device_memory(const Run& run) {
   });
 }
 
+bool is_worth_running_after(const Result& fatal, const Case& subject, bool is_trial) {
+  // Where host buffers are fatal, GPU buffers can tell nothing more.
+  if (series_of(control_of(subject)) == series_of(fatal.subject)) return false;
+  if (series_of(subject) != series_of(fatal.subject)) return true;
+  // Its other sizes may well cost a launch each, or after a hang a long wait.
+  const Probe& probe = probe_of(subject);
+  const bool is_common = subject.memory == Memory::device || probe.is(trait::core) || probe.group == "one-sided";
+  return !is_trial && fatal.outcome.status != Status::hang && is_planned_size(subject) && is_common &&
+         (subject.variant == Variant::plain || subject.probe == "sendrecv");
+}
+
+constexpr std::size_t cases_worth_a_launch = 30;
+
 // Whole series stay together.
 std::vector<std::vector<Case>> divide(const std::vector<Case>& cases, std::size_t parts) {
   std::vector<std::vector<Case>> shares;
@@ -99,26 +112,17 @@ std::vector<Errand> Campaign::remainder(const Errand& errand, const std::optiona
     if (result.outcome.status != Status::pass) not_passing.insert(series_of(result.subject));
   }
   const bool unaware = touches_device_memory(*errand.run);
-  std::vector<Errand> errands;
-  std::vector<Case> others;
+  std::vector<Case> rest;
   for (const Case& subject : errand.cases) {
     if (done.count(subject) != 0 || !can_run(subject, shape_of(*errand.run))) continue;
     if (subject.sweep && (unaware || not_passing.count(series_of(subject)) != 0)) continue;
-    // Where host buffers are fatal, GPU buffers can tell nothing more.
-    if (fatal && subject.memory != Memory::host &&
-        series_of(control_of(subject)) == series_of(fatal->subject))
-      continue;
-    if (!fatal || series_of(subject) != series_of(fatal->subject)) {
-      others.push_back(subject);
-    } else if (!errand.is_trial && subject.memory != Memory::host && fatal->outcome.status != Status::hang &&
-               is_planned_size(subject)) {
-      // Likely to be fatal too, so it goes alone. A hang would cost too long, and a sweep too many launches.
-      errands.push_back({{subject}, errand.settings, errand.run, false});
-    }
+    if (!fatal || is_worth_running_after(*fatal, subject, errand.is_trial)) rest.push_back(subject);
   }
-  const int idle = slots() - std::max(running_ - 1, 0) - static_cast<int>(waiting_.size() + errands.size());
-  for (std::vector<Case>& share :
-       divide(others, errand.is_trial ? 1 : static_cast<std::size_t>(std::max(idle, 1)))) {
+  // A GPU starts contexts one at a time, so only a long remainder gains from several launches at once.
+  const int idle = slots() - std::max(running_ - 1, 0) - static_cast<int>(waiting_.size());
+  const int parts = errand.is_trial ? 1 : std::min(idle, static_cast<int>(rest.size() / cases_worth_a_launch));
+  std::vector<Errand> errands;
+  for (std::vector<Case>& share : divide(rest, static_cast<std::size_t>(std::max(parts, 1)))) {
     errands.push_back({std::move(share), errand.settings, errand.run, errand.is_trial});
   }
   return errands;

@@ -24,24 +24,23 @@ int available_cores() {
   return CPU_COUNT(&all);
 }
 
-// Containers and CI run as root, and the check writes nothing that root should not.
-Variables allowing_root(Variables environment) {
+// Containers run as root and have no ssh, and Open MPI refuses both even for ranks on this node.
+Variables fit_for_containers(Variables environment) {
   environment.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"}, {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"}});
+  if (find_program("ssh", environment).empty() && find_program("rsh", environment).empty()) {
+    environment.emplace("OMPI_MCA_plm_rsh_agent", "false");
+  }
   return environment;
 }
 
 Launcher from_mpiexec(const std::string& program, const Variables& environment) {
   const bool open_mpi = family_of_program(program) == Abi::open_mpi;
   Launcher launcher{{program},
-                    allowing_root(environment),
+                    fit_for_containers(environment),
                     std::clamp(available_cores() / own_ranks, 1, most_slots),
                     open_mpi};
   // Jobs side by side would otherwise all be bound to the first two cores.
   if (open_mpi) append(launcher.prefix, {"--oversubscribe", "--bind-to", "none"});
-  // Open MPI 4 refuses to start without a remote shell, even for ranks on this node.
-  if (open_mpi && find_program("ssh", environment).empty() && find_program("rsh", environment).empty()) {
-    launcher.environment.emplace("OMPI_MCA_plm_rsh_agent", "false");
-  }
   launcher.environment.insert(
       {{"I_MPI_PIN", "0"}, {"MV2_ENABLE_AFFINITY", "0"}, {"MVP_ENABLE_AFFINITY", "0"}});
   append(launcher.prefix, {"-n", std::to_string(own_ranks)});
@@ -51,7 +50,7 @@ Launcher from_mpiexec(const std::string& program, const Variables& environment) 
 }  // namespace
 
 Launcher users_launcher(const Strings& words, const Variables& environment) {
-  return {words, allowing_root(environment)};
+  return {words, fit_for_containers(environment)};
 }
 
 Launcher own_launcher(const std::string& library, const Variables& environment) {

@@ -40,7 +40,7 @@ std::string gpu_text(const Report& report) {
     text += fmt::format("; {} on {}", counted(static_cast<std::size_t>(report.job.ranks), "rank"),
                         counted(static_cast<std::size_t>(report.job.nodes), "node"));
   }
-  return text + (report.job.nodes == 1 ? " (between nodes: not tested)" : "");
+  return text + (report.job.nodes == 1 ? " (between nodes: untested)" : "");
 }
 
 std::optional<Note> works(const Report& report) {

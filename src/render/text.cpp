@@ -109,7 +109,7 @@ std::string render_text(const Report& report, Style style) {
   for (const Note& note : overview(report, style.verbose))
     append(lines, labelled(note.label, note.text, 7,
                            style.verbose                                ? unlimited
-                           : note.label == "Path" || note.label.empty() ? 2
+                           : note.label == "Path" || note.label == "GPU" || note.label.empty() ? 2
                                                                         : 1));
   if (!lines.back().empty()) lines.emplace_back();
   const std::size_t room =

@@ -263,7 +263,7 @@ std::string c_program(const Case& subject, const std::vector<std::vector<Step>>&
                       const std::string& gpu_api) {
   const bool hip = gpu_api == "hip";
   const bool threaded = subject.variant == Variant::second_thread;
-  const Element element = element_of(subject.variant, probe_of(subject).is(trait::reduces));
+  const Element element = element_of(subject);
   std::vector<Printer> ranks(scripts.size(), Printer(subject, element));
   std::map<int, std::string> objects;
   int buffers = 1;

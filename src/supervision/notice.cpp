@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "knowledge/secrets.hpp"
-#include "system/files.hpp"
+#include "model/host_name.hpp"
 
 namespace gpuaware {
 namespace {

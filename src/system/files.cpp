@@ -159,12 +159,6 @@ std::string own_part(const std::string& name) {
   return path;
 }
 
-std::string host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
 ScratchDirectory::ScratchDirectory(const Variables& environment) {
   const std::string chosen = value_of(environment, "TMPDIR");
   const std::string parent = chosen.empty() ? "/tmp" : absolute_path(chosen);

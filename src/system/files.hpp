@@ -64,7 +64,6 @@ std::string find_program(const std::string& name, const Variables& environment);
 std::string own_program();
 // Another file of this installation, such as the worker.
 std::string own_part(const std::string& name);
-std::string host_name();
 
 // Private, and removed with all that is in it.
 class ScratchDirectory {

@@ -39,6 +39,8 @@ def environment_for(stack: Stack | None, gpu: str | None, settings: Mapping[str,
         environment["OMPI_MCA_plm_rsh_agent"] = "false"  # Open MPI 4 wants one even for local ranks.
     if stack:
         environment["PATH"] = f"{stack.launcher.parent}:{environment['PATH']}"
+    if stack and stack.name == "impi":
+        environment["I_MPI_ROOT"] = str(stack.library.parents[1])  # As its own set-up script does.
     if gpu:
         environment["LD_LIBRARY_PATH"] = str(BUILD / "sim" / gpu)
     return {name: value for name, value in (environment | dict(settings or {})).items() if value is not None}

@@ -19,3 +19,11 @@ add_simulated_library(sim_nvml cuda nvidia-ml 1 nvml.cpp)
 add_simulated_library(sim_cuda_runtime cuda cudart 13 cuda_runtime.cpp)
 target_compile_definitions(sim_cuda_runtime PRIVATE SIM_RUNTIME_MAJOR=13)
 target_link_options(sim_cuda_runtime PRIVATE LINKER:--default-symver)
+
+# What nvcc links by default. Like the real one, it keeps its functions to the program.
+add_library(sim_cuda_static_runtime STATIC cuda_runtime.cpp)
+set_target_properties(sim_cuda_static_runtime PROPERTIES
+  OUTPUT_NAME cudart_static CXX_VISIBILITY_PRESET hidden ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim/cuda)
+target_compile_definitions(sim_cuda_static_runtime PRIVATE SIM_RUNTIME_MAJOR=13)
+
+add_simulated_library(sim_hip hip amdhip64 6 hip_runtime.cpp sim_device)

@@ -1,7 +1,7 @@
 // libcudart. Like the real one it finds the driver's functions by handle, out of sight of interposers.
 #include <dlfcn.h>
 
-#include <cstddef>
+#include "device.hpp"
 
 namespace {
 
@@ -37,7 +37,7 @@ int cudaRuntimeGetVersion(int* out) {
   return 0;
 }
 const char* cudaGetErrorString(int error) {
-  const char* text = "no driver";
+  const char* text = "cudaErrorInsufficientDriver";
   driver("cuGetErrorString", error, &text);
   return text;
 }
@@ -64,6 +64,10 @@ int cudaMemcpy(void* to, const void* from, std::size_t bytes, int) {
 int cudaMemset(void* to, int byte, std::size_t bytes) { return in_context("cuMemsetD8_v2", to, byte, bytes); }
 int cudaMemsetAsync(void* to, int byte, std::size_t bytes, void* stream) {
   return in_context("cuMemsetD8Async", to, byte, bytes, stream);
+}
+int cudaIpcGetMemHandle(void* out, void* address) { return in_context("cuIpcGetMemHandle", out, address); }
+int cudaIpcOpenMemHandle(void** out, sim::IpcHandle handle, unsigned flags) {
+  return in_context("cuIpcOpenMemHandle_v2", out, handle, flags);
 }
 int cudaGetSymbolSize() { return 13; }  // Invalid symbol: there is no device code.
 

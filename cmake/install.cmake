@@ -1,0 +1,11 @@
+# The CMake package, the manual and the schema. The build tree gets the package too, at the same place.
+include(CMakePackageConfigHelpers)
+set(package share/cmake/gpuaware)
+write_basic_package_version_file(${package}/gpuaware-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+foreach(file CheckGpuAwareMpi.cmake gpuaware-config.cmake)
+  configure_file(cmake/${file} ${package}/${file} COPYONLY)
+endforeach()
+install(DIRECTORY ${PROJECT_BINARY_DIR}/${package}/ DESTINATION ${package})
+install(FILES docs/gpuaware-check.1 DESTINATION share/man/man1)
+install(FILES schema/report.schema.json DESTINATION share/gpuaware-check)
+install(DIRECTORY docs/ DESTINATION share/doc/gpuaware-check FILES_MATCHING PATTERN *.md)

@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# What the scripts share.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=${GPUAWARE_BUILD:-$root/build}
+
+fail() {
+  echo "$(basename "$0"): $*" >&2
+  exit 2
+}
+
+can_use_apt() { command -v apt-get >/dev/null && { [[ $EUID == 0 ]] || sudo -n true 2>/dev/null; }; }
+
+install_debian_packages() {
+  local missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  can_use_apt || fail "this needs Debian or Ubuntu, and root or sudo, to install: ${missing[*]}"
+  [[ $EUID == 0 ]] || as_root=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# install_conda_packages PREFIX PACKAGE...
+install_conda_packages() {
+  local prefix=$1 installer
+  shift
+  [[ -f $prefix/.requested && $(<"$prefix/.requested") == "$*" ]] && return
+  installer=$(type -P micromamba mamba conda | head -n 1) || true
+  [[ $installer ]] || fail "this needs micromamba, mamba or conda, to install: $*"
+  echo "Installing $* in $prefix" >&2
+  CONDA_OVERRIDE_CUDA=13.0 "$installer" create -q -y -p "$prefix" --override-channels -c conda-forge "$@" >/dev/null
+  echo "$*" >"$prefix/.requested"
+}
+
+debian_build_packages=(g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev nlohmann-json3-dev libhwloc-dev libdw-dev)
+conda_build_packages=(ninja pkg-config cli11 'fmt<12' nlohmann_json libhwloc elfutils zlib)
+
+# Shows the output only if the command fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || {
+    echo "$output" >&2
+    return 1
+  }
+}

@@ -1,0 +1,5 @@
+add_subdirectory(sim)
+add_subdirectory(doubles)
+if(GPUAWARE_UNIT_TESTS)
+  add_subdirectory(unit)
+endif()

@@ -1,0 +1,156 @@
+// Preloaded, this makes a real MPI fail on demand. FAULTS holds rules with ';' between, such as
+//
+//   call=MPI_Allreduce do=abort rank=1 bytes=128-256
+//
+// do      corrupt, overrun, drop, error, segv, abort, mpi-abort, exit, kill, stop, hang or slow
+// memory  gpu (the default), host or any
+// Others narrow it: rank, host (its name), bytes, peer=remote, unaligned=1, live=N (the Nth of the receives in
+// flight), reused=1 (an address that was another allocation's before), after=SECONDS, unless=VARIABLE.
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <map>
+
+#include "double.hpp"
+#include "model/host_name.hpp"
+#include "model/text.hpp"
+
+namespace doubles {
+namespace {
+
+using gpuaware::host_name;
+using gpuaware::split;
+using Rule = std::map<std::string, std::string>;
+
+// Where the buffer that receives, its count and its type stand.
+struct Layout {
+  std::size_t buffer, count, type;
+};
+const std::map<std::string, Layout> layouts = {{"MPI_Sendrecv", {5, 6, 7}}, {"MPI_Irecv", {0, 1, 2}}, {"MPI_Bcast", {0, 1, 2}},
+                                               {"MPI_Allreduce", {1, 2, 3}}, {"MPI_Scan", {1, 2, 3}}};
+
+struct Buffer {
+  Word address = 0;
+  std::size_t bytes = 0;
+};
+
+const auto started = std::chrono::steady_clock::now();
+int receives_in_flight = 0;
+std::vector<std::pair<std::string, Buffer>> due_after_waits;
+
+int real(const std::string& name, const Arguments& arguments) { return call(dlsym(RTLD_DEFAULT, ('P' + name).c_str()), arguments); }
+
+const std::vector<Rule>& rules() {
+  static const std::vector<Rule> all = [] {
+    std::vector<Rule> parsed;
+    for (const std::string& text : split(variable("FAULTS"), ";")) {
+      Rule& rule = parsed.emplace_back(Rule{{"memory", "gpu"}});
+      for (const std::string& pair : split(text, " ")) rule[pair.substr(0, pair.find('='))] = pair.substr(pair.find('=') + 1);
+    }
+    return parsed;
+  }();
+  return all;
+}
+
+bool was_reused(const Buffer& buffer) {
+  static std::map<Word, std::uint64_t> first_ids;
+  return first_ids.emplace(buffer.address, allocation_id(buffer.address)).first->second != allocation_id(buffer.address);
+}
+
+bool comes_from_another_host(const Arguments& sendrecv) {
+  const bool open_mpi = dlsym(RTLD_DEFAULT, "ompi_mpi_byte") != nullptr;
+  const Word byte = open_mpi ? word(dlsym(RTLD_DEFAULT, "ompi_mpi_byte")) : 0x4c00010d;
+  std::string theirs = host_name();
+  theirs.resize(256);
+  std::array<Word, 8> status{};
+  real("MPI_Sendrecv_replace", {word(theirs.data()), theirs.size(), byte, sendrecv[3], 99, sendrecv[8], 99, sendrecv[10], word(status.data())});
+  return host_name() != theirs.c_str();
+}
+
+bool holds(const std::string& key, const std::string& value, const Buffer& buffer, const Arguments& arguments) {
+  if (key == "memory") return value == "any" || buffer.address == 0 || (allocation_id(buffer.address) != 0) == (value == "gpu");
+  if (key == "rank") return gpuaware::has(std::array{variable("OMPI_COMM_WORLD_RANK"), variable("PMI_RANK"), variable("PMIX_RANK")}, value);
+  if (key == "host") return host_name() == value;
+  if (key == "bytes") return buffer.bytes >= std::stoull(value) && buffer.bytes <= std::stoull(value.substr(value.find('-') + 1));
+  if (key == "peer") return comes_from_another_host(arguments);
+  if (key == "unaligned") return buffer.address % 4 != 0;
+  if (key == "live") return receives_in_flight == std::stoi(value);
+  if (key == "reused") return was_reused(buffer);
+  if (key == "after") return std::chrono::steady_clock::now() - started > std::chrono::duration<double>(std::stod(value));
+  return key != "unless" || variable(value.c_str()).empty();
+}
+
+std::string action_for(const std::string& name, const Buffer& buffer, const Arguments& arguments) {
+  for (const Rule& rule : rules()) {
+    if (rule.at("call") != name) continue;
+    // Every condition is asked, since one of them talks to the peer.
+    bool all_hold = true;
+    for (const auto& [key, value] : rule) all_hold = holds(key, value, buffer, arguments) && all_hold;
+    if (all_hold) return rule.at("do");
+  }
+  return {};
+}
+
+void act_before(const std::string& action) {
+  if (action == "abort") std::abort();
+  if (action == "exit") _exit(9);
+  if (action == "kill" || action == "stop" || action == "segv") std::raise(action == "kill" ? SIGKILL : action == "stop" ? SIGSTOP : SIGSEGV);
+  if (action == "slow") usleep(20'000);
+  while (action == "hang") pause();
+  if (action != "mpi-abort") return;
+  void* open_mpi_world = dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world");
+  const bool standard_abi = dlopen("libmpi_abi.so.1", RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+  real("MPI_Abort", {open_mpi_world != nullptr ? word(open_mpi_world) : standard_abi ? 0x101 : 0x44000000, 42});
+}
+
+void act_after(const std::string& action, const Buffer& buffer) {
+  if ((action != "corrupt" && action != "overrun") || buffer.bytes == 0) return;
+  const Word victim = buffer.address + (action == "overrun" ? buffer.bytes : buffer.bytes - 1);
+  unsigned char byte = 0;
+  copy(word(&byte), victim, 1);
+  byte ^= 0x10U;
+  copy(victim, word(&byte), 1);
+}
+
+int intercept(const std::string& name, Arguments arguments) {
+  Buffer buffer;
+  if (const auto layout = layouts.find(name); layout != layouts.end()) {
+    int size = 0;
+    real("MPI_Type_size", {arguments[layout->second.type], word(&size)});
+    buffer = {arguments[layout->second.buffer], static_cast<std::size_t>(static_cast<int>(arguments[layout->second.count])) * static_cast<std::size_t>(size)};
+  }
+  if (name == "MPI_Irecv") ++receives_in_flight;
+  const std::string action = action_for(name, buffer, arguments);
+  act_before(action);
+  if (action == "error") return 15;
+  if (action == "drop") return 0;
+  const int code = real(name, arguments);
+  if (name == "MPI_Irecv") due_after_waits.emplace_back(action, buffer);
+  if (name != "MPI_Irecv") act_after(action, buffer);
+  return code;
+}
+
+// Scripts wait for a receive and a send for each message, and only then look at any.
+int wait(const std::string& name, const Arguments& arguments) {
+  static int waits = 0;
+  const int code = real(name, arguments);
+  if (receives_in_flight == 0 || (receives_in_flight > 1 && ++waits < 2 * receives_in_flight - 1)) return code;
+  for (const auto& [action, buffer] : due_after_waits) act_after(action, buffer);
+  due_after_waits.clear();
+  receives_in_flight = waits = 0;
+  return code;
+}
+
+}  // namespace
+
+DEFINE_MPI(MPI_Init, intercept)
+DEFINE_MPI(MPI_Finalize, intercept)
+DEFINE_MPI(MPI_Sendrecv, intercept)
+DEFINE_MPI(MPI_Irecv, intercept)
+DEFINE_MPI(MPI_Bcast, intercept)
+DEFINE_MPI(MPI_Allreduce, intercept)
+DEFINE_MPI(MPI_Scan, intercept)
+DEFINE_MPI(MPI_Wait, wait)
+
+}  // namespace doubles

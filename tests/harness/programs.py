@@ -1,0 +1,36 @@
+"""Builds small MPI programs against a stack and a CUDA runtime."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from harness.stacks import BUILD, STACKS, Stack
+
+
+def runtime_flags(gpu: str | None, static: bool = False) -> list[str]:
+    """`gpu` names a simulated device; None means the toolkit in CUDA_HOME."""
+    if gpu:
+        return [f"-L{BUILD / 'sim' / gpu}", *(["-lcudart_static", "-ldl", "-lstdc++"] if static else ["-lcudart"])]
+    folder = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64"
+    return [f"-L{folder}", *(["-lcudart_static", "-ldl", "-lrt", "-pthread"] if static else ["-lcudart", f"-Wl,-rpath,{folder}"])]
+
+
+def mpi_flags(stack: Stack) -> list[str]:
+    # Intel's runtime has no headers, and MPICH's have its ABI.
+    include = STACKS["mpich5"].include if stack.name == "impi" else stack.include
+    standard_abi = ["-DMPI_ABI"] if stack.name.endswith("-abi") else []
+    return [f"-I{include}", *standard_abi, str(stack.library), f"-Wl,-rpath,{stack.library.parent}", "-Wl,--allow-shlib-undefined"]
+
+
+def compile_c(source: Path, output: Path, flags: list[str]) -> Path:
+    subprocess.run(["cc", "-g", str(source), "-o", str(output), *flags], check=True)
+    return output
+
+
+def compile_fortran(source: Path, output: Path, stack: Stack, binding: str, flags: list[str]) -> Path:
+    """`binding` is header, module or f08. The compiler is the system's, whichever one the stack was built with."""
+    wrapper = stack.launcher.with_name(stack.launcher.name.replace("mpiexec", "mpifort"))
+    compilers = {"OMPI_FC": "gfortran", "MPICH_FC": "gfortran"}
+    words = [str(wrapper), "-g", "-w", "-fallow-argument-mismatch", f"-DBINDING_{binding}", str(source), "-o", str(output), *flags]
+    subprocess.run(words, check=True, env=os.environ | compilers, cwd=output.parent)
+    return output
