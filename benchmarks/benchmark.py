@@ -2,14 +2,18 @@
 
 import argparse
 import statistics
+import subprocess
 import sys
+import tempfile
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from harness.jobs import Words, environment_for, run  # noqa: E402
-from harness.stacks import BUILD, CHECK, CUDA_ON, STACKS  # noqa: E402
+from harness.programs import compile_c, mpi_flags, runtime_flags  # noqa: E402
+from harness.stacks import BUILD, CHECK, CUDA_ON, ROOT, STACKS  # noqa: E402
 
 Options = argparse.Namespace
 
@@ -36,7 +40,7 @@ def seconds(command: Words, environment: Mapping[str, str], options: Options, co
 
 
 def show(what: str, measured: float, reference: float, unit: str = "s") -> None:
-    print(f"| {what} | {measured:.3g} {unit} | {reference:.3g} {unit} | {measured / reference:.2f} |", flush=True)
+    print(f"| {what} | {measured:.4g} {unit} | {reference:.4g} {unit} | {measured / reference:.2f} |", flush=True)
 
 
 def checks(options: Options) -> None:
@@ -52,7 +56,83 @@ def checks(options: Options) -> None:
             show(f"{label}, under mpiexec", seconds([*stack.mpiexec(), CHECK, *arguments], environment, options), floor)
 
 
-SECTIONS: dict[str, Callable[[Options], None]] = {"checks": checks}
+def scale(options: Options) -> None:
+    """Ranks yield their cores while they wait, since there are more of them than cores."""
+    stack = STACKS["ompi4"]
+    environment = environment_for(stack, options.simulated, CUDA_ON | {"OMPI_MCA_mpi_yield_when_idle": "1"})
+    for ranks in (2, 4, 16, 64):
+        floor = seconds([*stack.mpiexec(ranks), BUILD / "benchmarks/floor", stack.library], environment, options, (0,))
+        show(f"--require core, {ranks} ranks", seconds([*stack.mpiexec(ranks), CHECK, "--require", "core"], environment, options, (0,)), floor)
+
+
+def local_seconds(command: Words, repeats: int = 9, environment: Mapping[str, str] | None = None) -> float:
+    """For commands that start no job."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        subprocess.run([str(word) for word in command], stdout=subprocess.DEVNULL, env=environment)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def peak_megabytes(command: Words) -> float:
+    done = subprocess.run(["/usr/bin/time", "-f", "%M", *map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    return int(done.stderr.split()[-1]) / 1000
+
+
+def inspect(options: Options) -> None:
+    peer = local_seconds([STACKS["ompi5"].launcher.with_name("ompi_info"), "--all"], 5)
+    for name, stack in STACKS.items():
+        if stack.library.exists():
+            show(f"inspect {name}, against ompi_info --all", 1000 * local_seconds([CHECK, "inspect", "--mpi", stack.library]), 1000 * peer, "ms")
+
+
+def cmake(options: Options) -> None:
+    environment = environment_for(STACKS["ompi5"], options.simulated, CUDA_ON | {"OMPI_CC": "cc"})
+    with tempfile.TemporaryDirectory() as folder:
+        command = ["cmake", "-S", ROOT / "examples/fft", f"-DCMAKE_PREFIX_PATH={BUILD}", "-DMPIEXEC_PREFLAGS=--oversubscribe", "-B"]
+        for label in ("first", "second"):
+            preset = run([*command, f"{folder}/preset", "-DHAVE_GPU_MPI=ON"], environment).seconds
+            show(f"{label} configure of the example, against a preset answer", run([*command, f"{folder}/checked"], environment).seconds, preset)
+
+
+def reading(options: Options) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder) / "job.log"
+        block = "".join(f"{rank}: step {rank * 7919} residual 1.{rank}e-06, GPU memory in use {rank} MiB, no error\n" for rank in range(15000)).encode()
+        for megabytes in (1, 1000):
+            with log.open("wb") as out:
+                for _ in range(megabytes):
+                    out.write(block[:1_000_000])
+                out.write(b"\ncxil_map: write error\n")
+            peer = local_seconds(["sh", "-c", 'grep -ciE "cxil_map|memory access fault|ipcopenmemhandle" "$0" | cat', log], 3)
+            show(f"explain {megabytes} MB, against grep for three signs", local_seconds([CHECK, "explain", log], 3), peer)
+        show("explain's memory, against its limit", peak_megabytes([CHECK, "explain", log]), 50, "MB")
+    for report in sorted((ROOT / "tests/reports").glob("*.json"))[:1]:
+        start = 1000 * local_seconds([CHECK, "--version"])
+        show("show, against --version", 1000 * local_seconds([CHECK, "show", report]), start, "ms")
+        show("diff, against --version", 1000 * local_seconds([CHECK, "diff", report, report]), start, "ms")
+    show("diagnosing and rendering 10,000 nodes, against the limit", local_seconds([BUILD / "benchmarks/many-nodes"], 3), 2)
+    show("the memory for that, against the limit", peak_megabytes([BUILD / "benchmarks/many-nodes"]), 500, "MB")
+
+
+def watched(options: Options) -> None:
+    stack = STACKS["ompi4"]
+    environment = environment_for(stack, options.simulated, CUDA_ON)
+    with tempfile.TemporaryDirectory() as folder:
+        program = compile_c(ROOT / "benchmarks/calls.c", Path(folder) / "calls", ["-O2", *mpi_flags(stack), *runtime_flags(options.simulated)])
+
+        def figures(*prefix: str | Path) -> list[float]:
+            runs = [run([*stack.mpiexec(), *prefix, program], environment).out.split()[-3:] for _ in range(options.repeats)]
+            return [statistics.median(map(float, column)) for column in zip(*runs)]
+
+        labels = [("a call with a host buffer", "ns"), ("a call with a device buffer", "ns"), ("a halo step", "us")]
+        for (label, unit), under_run, plain in zip(labels, figures(CHECK, "run", "--"), figures()):
+            show(f"run, {label}, against the program alone", under_run, plain, unit)
+
+
+SECTIONS: dict[str, Callable[[Options], None]] = {
+    "checks": checks, "scale": scale, "inspect": inspect, "cmake": cmake, "reading": reading, "run": watched}
 
 
 def main() -> None:

@@ -30,7 +30,8 @@ static void halo_step(double* data) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   for (int side = 0; side < faces; ++side) {
     MPI_Irecv(data + (size_t)side * face, face, MPI_DOUBLE, 1 - rank, side, MPI_COMM_WORLD, &requests[side]);
-    MPI_Isend(data + (size_t)(faces + side) * face, face, MPI_DOUBLE, 1 - rank, side, MPI_COMM_WORLD, &requests[faces + side]);
+    MPI_Isend(data + (size_t)(faces + side) * face, face, MPI_DOUBLE, 1 - rank, side, MPI_COMM_WORLD,
+              &requests[faces + side]);
   }
   MPI_Waitall(2 * faces, requests, MPI_STATUSES_IGNORE);
 }

@@ -23,13 +23,18 @@ target_link_libraries(gpuaware_launcher
   PUBLIC gpuaware_catalogue fmt::fmt Threads::Threads
   PRIVATE CLI11::CLI11 PkgConfig::hwloc PkgConfig::elfutils)
 
+# A conda environment has GNU's iconv.h in front of the C library's.
+find_library(ICONV_LIBRARY iconv)
+if(ICONV_LIBRARY)
+  target_link_libraries(gpuaware_launcher PRIVATE ${ICONV_LIBRARY})
+endif()
+
 add_executable(gpuaware-check main.cpp)
 target_link_libraries(gpuaware-check PRIVATE gpuaware_launcher)
 set_target_properties(gpuaware-check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # The tarball brings its own copies of the libraries, which must never reach a worker.
 target_link_options(gpuaware-check PRIVATE LINKER:--disable-new-dtags)
-set_property(TARGET gpuaware-check APPEND PROPERTY BUILD_RPATH "$ORIGIN/../${GPUAWARE_PARTS}/lib")
 set_property(TARGET gpuaware-check APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../${GPUAWARE_PARTS}/lib")
-set_property(TARGET gpuaware-check PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
-add_dependencies(gpuaware-check gpuaware-worker gpuaware-run gpuaware-run-large)
+# Otherwise CMake pads the run path with an empty entry, which means the working directory.
+set_target_properties(gpuaware-check PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS gpuaware-check DESTINATION bin)

@@ -1,5 +1,5 @@
-/* The all-to-all step of a distributed FFT, on two ranks. It opens the CUDA driver itself, so that the example
-   builds without a toolkit. */
+/* The all-to-all step of a distributed FFT, on two ranks. It opens the CUDA driver itself, so that the
+   example builds without a toolkit. */
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -36,7 +36,8 @@ int main(int argc, char** argv) {
   driver("cuMemAlloc_v2", &column_on_gpu, (void*)sizeof column, 0);
   driver("cuMemcpy", row_on_gpu, row, sizeof row);
   driver("cuCtxSynchronize", NULL, NULL, 0);
-  MPI_Alltoallv(row_on_gpu, counts, places, MPI_DOUBLE, column_on_gpu, counts, places, MPI_DOUBLE, MPI_COMM_WORLD);
+  MPI_Alltoallv(row_on_gpu, counts, places, MPI_DOUBLE, column_on_gpu, counts, places, MPI_DOUBLE,
+                MPI_COMM_WORLD);
   driver("cuMemcpy", column, column_on_gpu, sizeof column);
 #else
   MPI_Alltoallv(row, counts, places, MPI_DOUBLE, column, counts, places, MPI_DOUBLE, MPI_COMM_WORLD);

@@ -59,6 +59,8 @@ struct Plan {
   double hang_seconds = 0;
   double start_seconds = 0;
   double soak_seconds = 0;
+  // The soak ends here if time has not ended it, or never for 0.
+  int soak_epochs = 0;
   std::uint64_t seed = 0;
   // Filled in by each supervisor, on its own node: what to load, in order, and which of those is MPI.
   std::vector<std::string> libraries;

@@ -45,6 +45,12 @@ constexpr unsigned ipc_open_flag(int major) { return major >= 6 ? 1 : 0; }
   X(hipFreeAsync, void*, void*) \
   X(hipMemcpy, void*, const void*, std::size_t, int) \
   X(hipPointerGetAttributes, PointerAttributes*, const void*) \
+  X(hipIpcGetMemHandle, IpcHandle*, void*) \
+  X(hipIpcOpenMemHandle, void**, IpcHandle, unsigned) \
+  X(hipIpcCloseMemHandle, void*)
+
+// Used from ROCm 6 on: earlier ones lay its structures out differently.
+#define GPUAWARE_HIP_VIRTUAL_MEMORY(X) \
   X(hipMemGetAllocationGranularity, std::size_t*, const VirtualProperties*, int) \
   X(hipMemAddressReserve, void**, std::size_t, std::size_t, void*, unsigned long long) \
   X(hipMemAddressFree, void*, std::size_t) \
@@ -52,10 +58,7 @@ constexpr unsigned ipc_open_flag(int major) { return major >= 6 ? 1 : 0; }
   X(hipMemRelease, VirtualHandle) \
   X(hipMemMap, void*, std::size_t, std::size_t, VirtualHandle, unsigned long long) \
   X(hipMemUnmap, void*, std::size_t) \
-  X(hipMemSetAccess, void*, std::size_t, const VirtualAccess*, std::size_t) \
-  X(hipIpcGetMemHandle, IpcHandle*, void*) \
-  X(hipIpcOpenMemHandle, void**, IpcHandle, unsigned) \
-  X(hipIpcCloseMemHandle, void*)
+  X(hipMemSetAccess, void*, std::size_t, const VirtualAccess*, std::size_t)
 
 #define GPUAWARE_HIP_CONSTANTS(X) \
   X(no_device, 100, hipErrorNoDevice) \
@@ -75,6 +78,7 @@ constexpr unsigned ipc_open_flag(int major) { return major >= 6 ? 1 : 0; }
 // clang-format on
 
 GPUAWARE_HIP_RUNTIME(GPUAWARE_DECLARE_FUNCTION)
+GPUAWARE_HIP_VIRTUAL_MEMORY(GPUAWARE_DECLARE_FUNCTION)
 GPUAWARE_HIP_CONSTANTS(GPUAWARE_DECLARE_CONSTANT)
 
 }  // namespace gpuaware::hip

@@ -15,8 +15,6 @@ namespace gpuaware::preload {
 namespace {
 
 constexpr std::size_t kinds = spellings(Memory{}).size();
-// The table then stays below every eager limit, so that ranks which finish early need not wait for rank 0.
-constexpr std::size_t most_probes = 80;
 
 // Both grow, so that one maximum joins all ranks': the largest size, and the smallest taken from the largest
 // int. A race between threads can lose only a size, since any update marks the pair as used.

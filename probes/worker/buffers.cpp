@@ -109,8 +109,8 @@ void Buffers::write(const Placed& buffer, const Layout& layout, std::uint32_t no
   for_each_window(buffer, [&](Window window, unsigned char* address) {
     if (cpu_addressed(buffer.allocation.memory)) return render(layout, nonce, window, address);
     render(layout, nonce, window, staging());
-    // NVIDIA's driver sends a short upload through the compute queue, where it waits ten times as long for a time
-    // slice if ranks share the GPU. What lies beyond the guard does not matter.
+    // NVIDIA's driver sends a short upload through the compute queue, where it waits ten times as long for a
+    // time slice if ranks share the GPU. What lies beyond the guard does not matter.
     const auto room = static_cast<Bytes>(buffer.allocation.base + buffer.allocation.capacity - address);
     const Bytes padded = lives_on_device(buffer.allocation.memory) ? std::min(68 * kib, room) : 0;
     gpu_.copy(address, staging(), std::max(window.bytes, padded));

@@ -144,7 +144,8 @@ Result CaseRunner::soak(const Case& subject) {
     channel_.send(Progress{Phase::probe, subject, epoch});
     nonce_ = static_cast<std::uint32_t>(epoch);
     Result result = run(subject, epoch_seed(plan_.seed, epoch));
-    const bool time_is_up = bench_.team.highest(Clock::now() >= end ? 1 : 0) != 0;
+    const bool time_is_up =
+        bench_.team.highest(Clock::now() >= end || epoch == plan_.soak_epochs ? 1 : 0) != 0;
     if (result.outcome.status == Status::pass && !time_is_up) continue;
     result.epoch = epoch;
     return result;

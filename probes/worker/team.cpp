@@ -27,7 +27,8 @@ Team::Team(Mpi& mpi) : mpi_(mpi), int_(mpi.constant("MPI_INT")), byte_(mpi.const
   // Not MPI_Comm_split_type: with shared memory turned off, MPICH says that every rank has a node to itself.
   const std::size_t identity = node_identity();
   Word node = world;
-  for (const std::size_t half : {identity, identity >> 32U}) mpi.require("PMPI_Comm_split", Word{node}, half & 0x7FFFFFFFU, 0, &node);
+  for (const std::size_t half : {identity, identity >> 32U})
+    mpi.require("PMPI_Comm_split", Word{node}, half & 0x7FFFFFFFU, 0, &node);
   groups_[0] = make_group(node);
   const int local_rank = groups_[0].place.rank;
   const int leads = local_rank == 0 ? 1 : 0;

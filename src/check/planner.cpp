@@ -25,7 +25,8 @@ Strings names_of(const Predicate& holds) {
 
 std::vector<Bytes> sizes_of(const Probe& probe, Memory memory, Variant variant) {
   if (!probe.sizes.empty()) return probe.sizes;
-  if (variant != Variant::plain && probe.name != "sendrecv") return {usual_sizes[0], usual_sizes[1], above_ipc_threshold};
+  if (variant != Variant::plain && probe.name != "sendrecv")
+    return {usual_sizes[0], usual_sizes[1], above_ipc_threshold};
   if (!is_basic({probe.name, memory, variant})) return {usual_sizes.begin(), usual_sizes.end()};
   // One release of MPICH failed at 128 and 256 bytes only.
   std::set<Bytes> sizes = {128, 256};
@@ -109,9 +110,10 @@ std::vector<Case> sweep_of(const std::vector<Case>& cases) {
   std::vector<Case> sweep;
   for (const Case& subject : cases) {
     const Probe& probe = probe_of(subject);
-    const bool sweeps = subject.memory == Memory::device
-                            ? subject.variant == Variant::plain || probe.name == "sendrecv"
-                            : subject.memory != Memory::host && has(Strings{"sendrecv", "bcast", "allreduce"}, probe.name);
+    const bool sweeps =
+        subject.memory == Memory::device
+            ? subject.variant == Variant::plain || probe.name == "sendrecv"
+            : subject.memory != Memory::host && has(Strings{"sendrecv", "bcast", "allreduce"}, probe.name);
     if (!sweeps || subject.bytes != usual_sizes[0] || probe.is(trait::frees | trait::gpu_only)) continue;
     const Bytes step = element_size(element_of(subject));
     std::set<Bytes> sizes;
@@ -121,7 +123,8 @@ std::vector<Case> sweep_of(const std::vector<Case>& cases) {
       const Case sized{subject.probe, subject.memory, subject.variant, subject.scope, bytes, true};
       // Long messages take most of the time, and the other operations move them as the core ones do.
       const bool is_power_of_two = (bytes & (bytes - 1)) == 0;
-      const bool affordable = bytes <= 64 * kib + step || (probe.is(trait::core) && subject.memory == Memory::device) ||
+      const bool affordable = bytes <= 64 * kib + step ||
+                              (probe.is(trait::core) && subject.memory == Memory::device) ||
                               (is_power_of_two && bytes <= mib);
       if (affordable && !is_planned_size(sized)) sweep.push_back(sized);
     }

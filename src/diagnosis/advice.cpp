@@ -55,7 +55,8 @@ void add_documented_cures(Finding& finding, const Cause& cause, const Facts& fac
   Strings useless;
   for (const Remedy& remedy : facts.treatment.remedies()) {
     const bool fits = remedy.row->is_switch()
-                          ? cause.id != "host-failure" && finding.severity == Severity::error
+                          ? cause.id != "host-failure" && cause.cases.front().probe != "ipc" &&
+                                finding.severity == Severity::error
                           : has(remedy.row->symptoms, cause.symptom);
     if (remedy.satisfied || !fits) continue;
     if (was_tried(remedy.setting, cause, facts)) {

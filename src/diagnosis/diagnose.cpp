@@ -129,7 +129,8 @@ std::vector<TrialSummary> summarise_trials(const Facts& facts) {
       if (summary.verdict != Verdict::partial || verdict == Verdict::no)
         summary.verdict = std::max(summary.verdict, verdict);
     }
-    if (summary.verdict == Verdict::yes && !facts.treatment.left_failing(trial).empty()) summary.verdict = Verdict::partial;
+    if (summary.verdict == Verdict::yes && !facts.treatment.left_failing(trial).empty())
+      summary.verdict = Verdict::partial;
     summaries.push_back(summary);
   }
   return summaries;

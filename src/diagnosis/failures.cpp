@@ -78,7 +78,10 @@ void name_root_cause(Finding& finding, const Cause& cause, const Facts& facts) {
     return any_of(facts.treatment.unmet_switches(),
                   [&](const Remedy& remedy) { return remedy.setting == setting; });
   };
-  if (facts.lacks_support() && (touches || cause.id == "sendrecv")) {
+  const Findings of_gtl = touches ? gtl_findings(facts) : Findings{};
+  if (!of_gtl.empty() && of_gtl[0].severity == Severity::error) {
+    finding.id = of_gtl[0].id;
+  } else if (facts.lacks_support() && (touches || cause.id == "sendrecv")) {
     finding.id = "not-built";
     finding.notes.push_back({"cause", fmt::format("{} was built without support for this GPU: {}",
                                                   facts.mpi->name, facts.mpi->gpu_evidence)});
@@ -89,8 +92,6 @@ void name_root_cause(Finding& finding, const Cause& cause, const Facts& facts) {
       if (has(finding.fix, remedy.setting))
         finding.notes.insert(finding.notes.begin() + 1, {"cause", origin_text(*remedy.in_force)});
     }
-  } else if (cause.id == "host-access" && facts.uses_gtl() && failed(gtl_outcome(facts).status)) {
-    finding.id = "gtl-missing";
   } else if (cause.id == "host-access" && ucx_is_blind) {
     finding.id = "ucx-without-gpu";
     finding.notes.push_back(

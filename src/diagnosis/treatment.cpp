@@ -7,8 +7,8 @@
 namespace gpuaware {
 namespace {
 
-// The tables put first what gives up least. One bandwidth figure does not show all that a broader cure costs, so it
-// overrules that order only when the narrower cure keeps less than this share of it.
+// The tables put first what gives up least. One bandwidth figure does not show all that a broader cure costs,
+// so it overrules that order only when the narrower cure keeps less than this share of it.
 constexpr double acceptable_bandwidth = 0.25;
 
 bool is_in_play(const CureRow& row, const Run& run) {
@@ -35,7 +35,8 @@ std::vector<Remedy> remedies_for(const Evidence& evidence) {
     Setting setting{from_environment ? in_force->spelling : row.name,
                     satisfied ? in_force->value : row.value};
     const std::string& library = evidence.stack.mpi->library;
-    if (setting.value == prefix_placeholder) setting.value = library.substr(0, library.rfind("/lib", library.rfind('/') - 1));
+    if (setting.value == prefix_placeholder)
+      setting.value = library.substr(0, library.rfind("/lib", library.rfind('/') - 1));
     if (!satisfied && from_environment && row.is_satisfied_by(in_force->underlying)) setting.value.reset();
     if (!any_of(remedies, [&](const Remedy& known) { return known.setting == setting; }))
       remedies.push_back({&row, in_force, setting, satisfied});
@@ -114,10 +115,13 @@ bool Treatment::fixes(const Trial& trial, const Case& subject) const {
 Strings Treatment::left_failing(const Trial& trial) const {
   Strings names;
   for (const Case& subject : trial.cases) {
-    if (decides(subject) && can_run(subject, shape_of(trial.run)) && !results_of(trial).passes(subject)) add_once(names, subject.probe);
+    if (decides(subject) && can_run(subject, shape_of(trial.run)) && !results_of(trial).passes(subject))
+      add_once(names, subject.probe);
   }
   for (const Cause& cause : find_causes(observed_)) {
-    if (decides(cause) && !any_of(cause.cases, [&](const Case& subject) { return results_of(trial).find(subject) != nullptr; })) {
+    if (decides(cause) && !any_of(cause.cases, [&](const Case& subject) {
+          return results_of(trial).find(subject) != nullptr;
+        })) {
       add_once(names, cause.cases.front().probe);
     }
   }

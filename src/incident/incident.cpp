@@ -8,8 +8,8 @@
 #include "gpuaware/run_protocol.hpp"
 #include "incident/symbols.hpp"
 #include "knowledge/knowledge.hpp"
-#include "render/escape.hpp"
 #include "model/host_name.hpp"
+#include "render/escape.hpp"
 
 namespace gpuaware {
 namespace {

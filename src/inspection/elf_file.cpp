@@ -1,6 +1,7 @@
 #include "inspection/elf_file.hpp"
 
 #include <gelf.h>
+#include <unistd.h>
 
 #include <cstring>
 
@@ -45,11 +46,12 @@ ElfFile::ElfFile(const std::string& path) : file_(open_regular(path)), elf_(null
   std::size_t size = 0;
   const char* image = elf_ ? elf_rawfile(elf_.get(), &size) : nullptr;
   if (image != nullptr) image_ = {image, size};
-  if (starts_with(image_, "#!"))
+  std::string start(SELFMAG, '\0');
+  if (pread(file_.get(), start.data(), start.size(), 0) < 0) throw_errno("cannot read " + path);
+  if (starts_with(start, "#!"))
     throw std::runtime_error(path + " is a script; name the program that it starts");
   if (elf_kind(elf_.get()) != ELF_K_ELF) {
-    throw std::runtime_error(
-        path + (starts_with(image_, ELFMAG) ? " is a truncated ELF file" : " is not an ELF file"));
+    throw std::runtime_error(path + (start == ELFMAG ? " is a truncated ELF file" : " is not an ELF file"));
   }
   const GElf_Ehdr header = header_of(elf_.get());
   if (header.e_type != ET_EXEC && header.e_type != ET_DYN)

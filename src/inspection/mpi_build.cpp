@@ -24,6 +24,10 @@ const StackRow* identify(const ElfFile& file, const std::string& path) {
 
 std::string version_of(const ElfFile& file, const StackRow& stack) {
   if (std::string version = first_version(file.constant_from(stack.marker)); !version.empty()) return version;
+  for (const std::string& text :
+       stack.version_pattern.empty() ? Strings{} : split(file.constants(), {"\0", 1})) {
+    if (glob_matches(stack.version_pattern, text) && text == first_version(text)) return text;
+  }
   for (const char* symbol : {"ompi_version_string", "MPII_Version_string"}) {
     if (std::string version = first_version(file.initial_value(symbol).value_or("")); !version.empty())
       return version;

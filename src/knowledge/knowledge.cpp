@@ -6,8 +6,8 @@
 
 namespace gpuaware {
 
-GPUAWARE_FIELDS(StackRow, name, marker, path_marker, based_on, gpu_markers, absence_proves, uses_gtl, rebuild,
-                spack, source)
+GPUAWARE_FIELDS(StackRow, name, marker, path_marker, version_pattern, based_on, gpu_markers, absence_proves,
+                uses_gtl, rebuild, spack, source)
 GPUAWARE_FIELDS(CureRow, name, value, symptoms, stacks, gpu, library, check_name, default_value, aliases,
                 list_needs, launcher_option, effect, source)
 GPUAWARE_FIELDS(LayerRow, name, before, after)

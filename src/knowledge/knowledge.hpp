@@ -12,6 +12,8 @@ struct StackRow {
   std::string marker;
   // For a repackaging that has no marker of its own.
   std::string path_marker;
+  // What its version looks like, where the library holds that as a constant of its own.
+  std::string version_pattern;
   // Rows for that stack apply to this one too.
   std::string based_on;
   // Text in the library, and the GPU runtime that it shows support for.

@@ -131,6 +131,15 @@ std::size_t edit_distance(const std::string& a, const std::string& b) {
   return row.back();
 }
 
+// It is a command line in itself.
+std::string scrubbed_launcher(const std::string& line) {
+  try {
+    return scrubbed_line(shell_words(line));
+  } catch (const std::runtime_error&) {
+    return withheld;
+  }
+}
+
 bool is_known_variable(const std::string& name) {
   return any_of(knowledge().cures,
                 [&](const CureRow& cure) { return cure.name == name || has(cure.aliases, name); });
@@ -143,7 +152,8 @@ std::string near_miss(const std::string& name) {
   const std::string ours = lower_case(name);
   for (const CureRow& cure : knowledge().cures) {
     const std::string theirs = lower_case(cure.name);
-    const std::size_t slack = theirs.size() / 12 + (theirs.size() >= 8 && theirs.size() < 12 ? 1 : 0);
+    // Short names differ from real neighbours by a letter, as pml does from mtl.
+    const std::size_t slack = theirs.size() / 13;
     if (theirs.empty() || ours.size() > theirs.size() + 2) continue;
     const bool cut_short =
         cure.is_switch() && ours.size() >= 16 && (starts_with(theirs, ours) || ends_with(theirs, ours));
@@ -185,6 +195,9 @@ std::string scrubbed_line(const Strings& words) {
     } else if (equals != std::string::npos && is_secret_name(word.substr(0, equals)) &&
                !contains(word.substr(0, equals), " ")) {
       clean.push_back(word.substr(0, equals + 1) + withheld);
+    } else if (index > 0 && (words[index - 1] == "--launcher" || starts_with(word, "--launcher="))) {
+      const std::size_t start = words[index - 1] == "--launcher" ? 0 : equals + 1;
+      clean.push_back(word.substr(0, start) + scrubbed_launcher(word.substr(start)));
     } else {
       clean.push_back(scrub(word));
     }

@@ -21,7 +21,8 @@ bool is_worth_running_after(const Result& fatal, const Case& subject, bool is_tr
   if (series_of(subject) != series_of(fatal.subject)) return true;
   // Its other sizes may well cost a launch each, or after a hang a long wait.
   const Probe& probe = probe_of(subject);
-  const bool is_common = subject.memory == Memory::device || probe.is(trait::core) || probe.group == "one-sided";
+  const bool is_common =
+      subject.memory == Memory::device || probe.is(trait::core) || probe.group == "one-sided";
   return !is_trial && fatal.outcome.status != Status::hang && is_planned_size(subject) && is_common &&
          (subject.variant == Variant::plain || subject.probe == "sendrecv");
 }
@@ -79,6 +80,10 @@ Plan Campaign::plan_for(const Errand& errand, double deadline) const {
   plan.is_trial = errand.is_trial;
   if (errand.is_trial && scratch_) plan.turnstile = scratch_->path();
   plan.measure_strides = plan.measure_strides && !errand.is_trial;
+  // A control or a trial need only get well past the epoch in which the soak failed.
+  for (const Result& result : first_.results) {
+    if (failed(result.outcome.status)) plan.soak_epochs = std::max(plan.soak_epochs, 2 * result.epoch);
+  }
   plan.unaware = touches_device_memory(*errand.run);
   return plan;
 }
@@ -120,7 +125,8 @@ std::vector<Errand> Campaign::remainder(const Errand& errand, const std::optiona
   }
   // A GPU starts contexts one at a time, so only a long remainder gains from several launches at once.
   const int idle = slots() - std::max(running_ - 1, 0) - static_cast<int>(waiting_.size());
-  const int parts = errand.is_trial ? 1 : std::min(idle, static_cast<int>(rest.size() / cases_worth_a_launch));
+  const int parts =
+      errand.is_trial ? 1 : std::min(idle, static_cast<int>(rest.size() / cases_worth_a_launch));
   std::vector<Errand> errands;
   for (std::vector<Case>& share : divide(rest, static_cast<std::size_t>(std::max(parts, 1)))) {
     errands.push_back({std::move(share), errand.settings, errand.run, errand.is_trial});

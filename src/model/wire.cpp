@@ -6,8 +6,8 @@ namespace gpuaware {
 
 GPUAWARE_FIELDS(Target, mpi, app, python)
 GPUAWARE_FIELDS(Plan, target, unaware, is_trial, turnstile, inspect, lockstep, measure_strides, ask_ucx,
-                seconds_left, hang_seconds, start_seconds, soak_seconds, seed, libraries, mpi_library,
-                local_rank)
+                seconds_left, hang_seconds, start_seconds, soak_seconds, soak_epochs, seed, libraries,
+                mpi_library, local_rank)
 
 namespace {
 

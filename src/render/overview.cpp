@@ -3,6 +3,7 @@
 
 #include "diagnosis/wording.hpp"
 #include "render/render.hpp"
+#include "system/environment.hpp"
 
 namespace gpuaware {
 namespace {
@@ -170,6 +171,12 @@ std::vector<Note> overview(const Report& report, bool verbose) {
     notes.push_back(
         {"Nodes", fmt::format("{}, {} each: {}", usual.hosts,
                               counted(static_cast<std::size_t>(usual.gpus), "GPU"), name_of(usual.verdict))});
+    for (std::size_t index = 1; index < std::min<std::size_t>(report.nodes.size(), verbose ? 20 : 3);
+         ++index) {
+      notes.push_back(
+          {"Odd", report.nodes[index].hosts + ": " + join(report.nodes[index].differences, "; ")});
+    }
+    if (!report.exclude.empty()) notes.push_back({"Avoid", "--exclude=" + shell_quote(report.exclude)});
   }
   if (const std::optional<Note> note = works(report)) notes.push_back(*note);
   add_paths(notes, report, verbose);

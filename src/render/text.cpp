@@ -64,8 +64,8 @@ Strings fit_findings(const Report& report, std::size_t room, Style style) {
     for (const Detail detail : {Detail::all, Detail::fix}) {
       Strings fuller = finding_lines(findings[index], detail, style);
       if (fuller.size() > 1 && index + 1 < blocks.size()) fuller.emplace_back();
-      // The first finding and the nodes to exclude are what a reader came for, whatever else must give way.
-      const bool essential = (index == 0 || findings[index].id == "odd-node") && fuller.size() < room / 2 + 3;
+      // The first finding is what a reader came for, whatever else must give way.
+      const bool essential = index == 0 && fuller.size() < room;
       if (used + fuller.size() - 1 > room && !essential) continue;
       used += fuller.size() - 1;
       blocks[index] = fuller;
@@ -108,13 +108,13 @@ std::string render_text(const Report& report, Style style) {
   Strings lines = {coloured(wrap(printable(verdict_line(report)), screen_width, 1).at(0), mood, style), ""};
   for (const Note& note : overview(report, style.verbose))
     append(lines, labelled(note.label, note.text, 7,
-                           style.verbose                                ? unlimited
+                           style.verbose                                                       ? unlimited
                            : note.label == "Path" || note.label == "GPU" || note.label.empty() ? 2
-                                                                        : 1));
+                                                                                               : 1));
   if (!lines.back().empty()) lines.emplace_back();
   const std::size_t room =
       style.verbose ? unlimited / 2
-                    : std::max(screen_lines - std::min(lines.size(), screen_lines), std::size_t{8});
+                    : std::max(screen_lines - std::min(lines.size(), screen_lines), std::size_t{4});
   if (report.app && (style.verbose || report.probes.empty())) {
     for (const std::string& line : library_tree(*report.app)) lines.push_back(printable("  " + line));
     lines.emplace_back();

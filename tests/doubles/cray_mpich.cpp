@@ -1,5 +1,6 @@
-// Cray MPICH's documented behaviour, around the real MPICH that the tests link this to. With a GTL in the process and
-// the variable set, it stages the buffers of the core operations through the host. Otherwise it passes them on.
+// Cray MPICH's documented behaviour, around the real MPICH that the tests link this to. With a GTL in the
+// process and the variable set, it stages the buffers of the core operations through the host. Otherwise it
+// passes them on.
 #include <link.h>
 
 #include <cstdio>
@@ -7,25 +8,25 @@
 #include <map>
 #include <vector>
 
-#include "double.hpp"
+#include "staging.hpp"
 
 namespace doubles {
 namespace {
 
 // Where each function's buffers stand.
 const std::map<std::string, std::vector<std::size_t>> buffers_of = {
-    {"Sendrecv", {0, 5}}, {"Isend", {0}}, {"Irecv", {0}}, {"Bcast", {0}}, {"Allreduce", {0, 1}}, {"Allgather", {0, 3}},
-    {"Alltoall", {0, 3}}, {"Alltoallv", {0, 4}}, {"Pack", {0, 3}}, {"Unpack", {0, 3}}};
+    {"Sendrecv", {0, 5}},  {"Isend", {0}},        {"Irecv", {0}},       {"Bcast", {0}},
+    {"Allreduce", {0, 1}}, {"Allgather", {0, 3}}, {"Alltoall", {0, 3}}, {"Alltoallv", {0, 4}},
+    {"Pack", {0, 3}},      {"Unpack", {0, 3}}};
 
-// From the buffer to the end of its allocation, which spares working out how much the call uses.
-struct Staged {
-  Word device;
-  std::vector<char> host;
-};
 std::map<int, std::vector<Staged>> in_flight;
 
 bool has_gtl() {
-  return dl_iterate_phdr([](dl_phdr_info* library, std::size_t, void*) { return std::strstr(library->dlpi_name, "libmpi_gtl_") != nullptr ? 1 : 0; }, nullptr) != 0;
+  return dl_iterate_phdr(
+             [](dl_phdr_info* library, std::size_t, void*) {
+               return std::strstr(library->dlpi_name, "libmpi_gtl_") != nullptr ? 1 : 0;
+             },
+             nullptr) != 0;
 }
 bool switched_on() { return variable("MPICH_GPU_SUPPORT_ENABLED") == "1"; }
 
@@ -34,28 +35,10 @@ int real(const std::string& name, const Arguments& arguments) {
   return call(dlsym(mpich, name[0] == 'P' ? name.c_str() : ('P' + name).c_str()), arguments);
 }
 
-std::size_t bytes_to_end(Word address) {
-  Word start = 0;
-  std::size_t bytes = 0;
-  call_gpu("cuPointerGetAttribute", "hipPointerGetAttribute", {word(&start), 11, address});
-  call_gpu("cuPointerGetAttribute", "hipPointerGetAttribute", {word(&bytes), 12, address});
-  return start + bytes - address;
-}
-
-void copy_back(const std::vector<Staged>& staged) {
-  for (const Staged& each : staged) copy(each.device, word(each.host.data()), each.host.size());
-}
-
 int stage(const std::string& name, Arguments arguments) {
   if (!has_gtl() || !switched_on()) return real(name, arguments);
   const std::string operation = name.substr(name.find('_') + 1);
-  std::vector<Staged> staged;
-  for (const std::size_t index : buffers_of.at(operation)) {
-    if (allocation_id(arguments[index]) == 0) continue;
-    Staged& each = staged.emplace_back(Staged{arguments[index], std::vector<char>(bytes_to_end(arguments[index]))});
-    copy(word(each.host.data()), each.device, each.host.size());
-    arguments[index] = word(each.host.data());
-  }
+  std::vector<Staged> staged = stage_buffers(arguments, buffers_of.at(operation));
   const int code = real(name, arguments);
   if (operation == "Isend" || operation == "Irecv") {
     in_flight[*reinterpret_cast<int*>(arguments[6])] = std::move(staged);
@@ -74,13 +57,17 @@ int wait(const std::string& name, const Arguments& arguments) {
 
 int init(const std::string& name, const Arguments& arguments) {
   if (!switched_on() || has_gtl()) return real(name, arguments);
-  std::fputs("MPICH ERROR [Rank 0] - Abort(-1) (rank 0 in comm 0): MPIDI_CRAY_init: GPU_SUPPORT_ENABLED is requested, but GTL library is not linked\n", stderr);
+  std::fputs(
+      "MPICH ERROR [Rank 0] - Abort(-1) (rank 0 in comm 0): MPIDI_CRAY_init: GPU_SUPPORT_ENABLED is "
+      "requested, but GTL library is not linked\n",
+      stderr);
   std::abort();
 }
 
 int version(const std::string&, const Arguments& arguments) {
   *reinterpret_cast<int*>(arguments[1]) =
-      std::snprintf(reinterpret_cast<char*>(arguments[0]), 256, "MPI VERSION    : CRAY MPICH version 8.1.30.8 (ANL base 3.4a2)\n");
+      std::snprintf(reinterpret_cast<char*>(arguments[0]), 256,
+                    "MPI VERSION    : CRAY MPICH version 8.1.30.8 (ANL base 3.4a2)\n");
   return 0;
 }
 

@@ -13,17 +13,21 @@ namespace doubles {
 using Word = std::uintptr_t;
 using Arguments = std::array<Word, 12>;
 
-#define DEFINE_MPI(name, handler)                                                                                \
-  extern "C" int name(doubles::Word a, doubles::Word b, doubles::Word c, doubles::Word d, doubles::Word e,       \
-                      doubles::Word f, doubles::Word g, doubles::Word h, doubles::Word i, doubles::Word j,       \
-                      doubles::Word k, doubles::Word l) {                                                        \
-    return handler(#name, {a, b, c, d, e, f, g, h, i, j, k, l});                                                 \
+#define DEFINE_MPI(name, handler)                                                                          \
+  extern "C" int name(doubles::Word a, doubles::Word b, doubles::Word c, doubles::Word d, doubles::Word e, \
+                      doubles::Word f, doubles::Word g, doubles::Word h, doubles::Word i, doubles::Word j, \
+                      doubles::Word k, doubles::Word l) {                                                  \
+    return handler(#name, {a, b, c, d, e, f, g, h, i, j, k, l});                                           \
   }
 
 inline int call(void* function, const Arguments& a) {
   using Function = int (*)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
-  return reinterpret_cast<Function>(function)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]);
+  return reinterpret_cast<Function>(function)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9],
+                                              a[10], a[11]);
 }
+
+// The worker opens MPI after the preloaded libraries, and so after them in the search.
+inline void* next_definition(const std::string& name) { return dlsym(RTLD_NEXT, name.c_str()); }
 
 template <class T>
 Word word(T* pointer) {
@@ -50,6 +54,8 @@ inline std::uint64_t allocation_id(Word address) {
   return id;
 }
 
-inline void copy(Word to, Word from, std::size_t bytes) { call_gpu("cuMemcpy", "hipMemcpy", {to, from, bytes, 4}); }
+inline void copy(Word to, Word from, std::size_t bytes) {
+  call_gpu("cuMemcpy", "hipMemcpy", {to, from, bytes, 4});
+}
 
 }  // namespace doubles

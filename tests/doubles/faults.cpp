@@ -2,19 +2,24 @@
 //
 //   call=MPI_Allreduce do=abort rank=1 bytes=128-256
 //
-// do      corrupt, overrun, drop, error, segv, abort, mpi-abort, exit, kill, stop, hang or slow
+// do      corrupt, overrun, drop, error, segv, abort, mpi-abort, exit, kill, kill-job, hang, slow, or
+// pause-once, which
+//         makes the file FAULT_MARKER and waits until it is removed
 // memory  gpu (the default), host or any
-// Others narrow it: rank, host (its name), bytes, peer=remote, unaligned=1, live=N (the Nth of the receives in
-// flight), reused=1 (an address that was another allocation's before), after=SECONDS, unless=VARIABLE.
+// Others narrow it: rank, host (its name), bytes, peer=remote, unaligned=1, live=N (the Nth of the receives
+// in flight), reused=1 (an address that was another allocation's before), kind=pool, after=SECONDS, tight=1
+// (a buffer that nearly fills its allocation), skip=N (not the first N that match), if=VARIABLE,
+// unless=VARIABLE,VARIABLE.
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <csignal>
 #include <map>
 
-#include "double.hpp"
 #include "model/host_name.hpp"
 #include "model/text.hpp"
+#include "staging.hpp"
 
 namespace doubles {
 namespace {
@@ -27,8 +32,11 @@ using Rule = std::map<std::string, std::string>;
 struct Layout {
   std::size_t buffer, count, type;
 };
-const std::map<std::string, Layout> layouts = {{"MPI_Sendrecv", {5, 6, 7}}, {"MPI_Irecv", {0, 1, 2}}, {"MPI_Bcast", {0, 1, 2}},
-                                               {"MPI_Allreduce", {1, 2, 3}}, {"MPI_Scan", {1, 2, 3}}};
+const std::map<std::string, Layout> layouts = {{"MPI_Sendrecv", {5, 6, 7}},
+                                               {"MPI_Irecv", {0, 1, 2}},
+                                               {"MPI_Bcast", {0, 1, 2}},
+                                               {"MPI_Allreduce", {1, 2, 3}},
+                                               {"MPI_Scan", {1, 2, 3}}};
 
 struct Buffer {
   Word address = 0;
@@ -39,14 +47,18 @@ const auto started = std::chrono::steady_clock::now();
 int receives_in_flight = 0;
 std::vector<std::pair<std::string, Buffer>> due_after_waits;
 
-int real(const std::string& name, const Arguments& arguments) { return call(dlsym(RTLD_DEFAULT, ('P' + name).c_str()), arguments); }
+// Any other double comes next.
+int real(const std::string& name, const Arguments& arguments) {
+  return call(next_definition(name), arguments);
+}
 
 const std::vector<Rule>& rules() {
   static const std::vector<Rule> all = [] {
     std::vector<Rule> parsed;
     for (const std::string& text : split(variable("FAULTS"), ";")) {
       Rule& rule = parsed.emplace_back(Rule{{"memory", "gpu"}});
-      for (const std::string& pair : split(text, " ")) rule[pair.substr(0, pair.find('='))] = pair.substr(pair.find('=') + 1);
+      for (const std::string& pair : split(text, " "))
+        rule[pair.substr(0, pair.find('='))] = pair.substr(pair.find('=') + 1);
     }
     return parsed;
   }();
@@ -55,7 +67,20 @@ const std::vector<Rule>& rules() {
 
 bool was_reused(const Buffer& buffer) {
   static std::map<Word, std::uint64_t> first_ids;
-  return first_ids.emplace(buffer.address, allocation_id(buffer.address)).first->second != allocation_id(buffer.address);
+  return first_ids.emplace(buffer.address, allocation_id(buffer.address)).first->second !=
+         allocation_id(buffer.address);
+}
+
+bool is_from_a_pool(const Buffer& buffer) {
+  Word pool = 0;
+  call_gpu("cuPointerGetAttribute", "hipPointerGetAttribute", {word(&pool), 17, buffer.address});
+  return pool != 0;
+}
+
+void pause_once() {
+  const std::string marker = variable("FAULT_MARKER");
+  if (symlink("x", (marker + ".used").c_str()) == 0) close(creat(marker.c_str(), 0600));
+  for (usleep(50'000); access(marker.c_str(), F_OK) == 0;) usleep(5'000);
 }
 
 bool comes_from_another_host(const Arguments& sendrecv) {
@@ -64,21 +89,35 @@ bool comes_from_another_host(const Arguments& sendrecv) {
   std::string theirs = host_name();
   theirs.resize(256);
   std::array<Word, 8> status{};
-  real("MPI_Sendrecv_replace", {word(theirs.data()), theirs.size(), byte, sendrecv[3], 99, sendrecv[8], 99, sendrecv[10], word(status.data())});
+  real("MPI_Sendrecv_replace", {word(theirs.data()), theirs.size(), byte, sendrecv[3], 99, sendrecv[8], 99,
+                                sendrecv[10], word(status.data())});
   return host_name() != theirs.c_str();
 }
 
-bool holds(const std::string& key, const std::string& value, const Buffer& buffer, const Arguments& arguments) {
-  if (key == "memory") return value == "any" || buffer.address == 0 || (allocation_id(buffer.address) != 0) == (value == "gpu");
-  if (key == "rank") return gpuaware::has(std::array{variable("OMPI_COMM_WORLD_RANK"), variable("PMI_RANK"), variable("PMIX_RANK")}, value);
+bool holds(const std::string& key, const std::string& value, const Buffer& buffer,
+           const Arguments& arguments) {
+  if (key == "memory")
+    return value == "any" || buffer.address == 0 || (allocation_id(buffer.address) != 0) == (value == "gpu");
+  if (key == "rank")
+    return gpuaware::has(
+        std::array{variable("OMPI_COMM_WORLD_RANK"), variable("PMI_RANK"), variable("PMIX_RANK")}, value);
   if (key == "host") return host_name() == value;
-  if (key == "bytes") return buffer.bytes >= std::stoull(value) && buffer.bytes <= std::stoull(value.substr(value.find('-') + 1));
+  if (key == "bytes")
+    return buffer.bytes >= std::stoull(value) &&
+           buffer.bytes <= std::stoull(value.substr(value.find('-') + 1));
   if (key == "peer") return comes_from_another_host(arguments);
   if (key == "unaligned") return buffer.address % 4 != 0;
   if (key == "live") return receives_in_flight == std::stoi(value);
   if (key == "reused") return was_reused(buffer);
-  if (key == "after") return std::chrono::steady_clock::now() - started > std::chrono::duration<double>(std::stod(value));
-  return key != "unless" || variable(value.c_str()).empty();
+  if (key == "after")
+    return std::chrono::steady_clock::now() - started > std::chrono::duration<double>(std::stod(value));
+  if (key == "tight")
+    return allocation_id(buffer.address) != 0 &&
+           bytes_to_end(buffer.address) - buffer.bytes - 1 < buffer.bytes / 2 + 256;
+  if (key == "kind") return is_from_a_pool(buffer);
+  const bool is_set = gpuaware::any_of(
+      split(value, ","), [](const std::string& name) { return !variable(name.c_str()).empty(); });
+  return key == "if" ? is_set : key != "unless" || !is_set;
 }
 
 std::string action_for(const std::string& name, const Buffer& buffer, const Arguments& arguments) {
@@ -87,7 +126,9 @@ std::string action_for(const std::string& name, const Buffer& buffer, const Argu
     // Every condition is asked, since one of them talks to the peer.
     bool all_hold = true;
     for (const auto& [key, value] : rule) all_hold = holds(key, value, buffer, arguments) && all_hold;
-    if (all_hold) return rule.at("do");
+    static std::map<const Rule*, int> matches;
+    if (all_hold && (rule.count("skip") == 0 || ++matches[&rule] > std::stoi(rule.at("skip"))))
+      return rule.at("do");
   }
   return {};
 }
@@ -95,13 +136,19 @@ std::string action_for(const std::string& name, const Buffer& buffer, const Argu
 void act_before(const std::string& action) {
   if (action == "abort") std::abort();
   if (action == "exit") _exit(9);
-  if (action == "kill" || action == "stop" || action == "segv") std::raise(action == "kill" ? SIGKILL : action == "stop" ? SIGSTOP : SIGSEGV);
+  if (action == "kill-job") kill(getppid(), SIGKILL);
+  if (action == "kill" || action == "kill-job" || action == "segv")
+    std::raise(action == "segv" ? SIGSEGV : SIGKILL);
+  if (action == "pause-once") pause_once();
   if (action == "slow") usleep(20'000);
   while (action == "hang") pause();
   if (action != "mpi-abort") return;
   void* open_mpi_world = dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world");
   const bool standard_abi = dlopen("libmpi_abi.so.1", RTLD_LAZY | RTLD_NOLOAD) != nullptr;
-  real("MPI_Abort", {open_mpi_world != nullptr ? word(open_mpi_world) : standard_abi ? 0x101 : 0x44000000, 42});
+  real("MPI_Abort", {open_mpi_world != nullptr ? word(open_mpi_world)
+                     : standard_abi            ? 0x101
+                                               : 0x44000000,
+                     42});
 }
 
 void act_after(const std::string& action, const Buffer& buffer) {
@@ -118,7 +165,9 @@ int intercept(const std::string& name, Arguments arguments) {
   if (const auto layout = layouts.find(name); layout != layouts.end()) {
     int size = 0;
     real("MPI_Type_size", {arguments[layout->second.type], word(&size)});
-    buffer = {arguments[layout->second.buffer], static_cast<std::size_t>(static_cast<int>(arguments[layout->second.count])) * static_cast<std::size_t>(size)};
+    buffer = {arguments[layout->second.buffer],
+              static_cast<std::size_t>(static_cast<int>(arguments[layout->second.count])) *
+                  static_cast<std::size_t>(size)};
   }
   if (name == "MPI_Irecv") ++receives_in_flight;
   const std::string action = action_for(name, buffer, arguments);
@@ -135,7 +184,8 @@ int intercept(const std::string& name, Arguments arguments) {
 int wait(const std::string& name, const Arguments& arguments) {
   static int waits = 0;
   const int code = real(name, arguments);
-  if (receives_in_flight == 0 || (receives_in_flight > 1 && ++waits < 2 * receives_in_flight - 1)) return code;
+  if (receives_in_flight == 0 || (receives_in_flight > 1 && ++waits < 2 * receives_in_flight - 1))
+    return code;
   for (const auto& [action, buffer] : due_after_waits) act_after(action, buffer);
   due_after_waits.clear();
   receives_in_flight = waits = 0;

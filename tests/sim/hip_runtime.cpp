@@ -1,4 +1,5 @@
-// libamdhip64, over the same device as the CUDA simulation. SIM_HIP_MAJOR picks the ROCm whose numbers it uses.
+// libamdhip64, over the same device as the CUDA simulation. SIM_HIP_MAJOR picks the ROCm whose numbers it
+// uses.
 #include <cstdio>
 
 #include "device.hpp"
@@ -8,7 +9,14 @@ using sim::Kind;
 
 namespace {
 
-enum : int { success = 0, invalid_value = 1, out_of_memory = 2, no_device = 100, invalid_device = 101, not_ready = 600 };
+enum : int {
+  success = 0,
+  invalid_value = 1,
+  out_of_memory = 2,
+  no_device = 100,
+  invalid_device = 101,
+  not_ready = 600
+};
 
 thread_local int last_error = success;
 
@@ -54,7 +62,9 @@ int hipRuntimeGetVersion(int* out) {
   return success;
 }
 int hipDriverGetVersion(int* out) { return hipRuntimeGetVersion(out); }
-const char* hipGetErrorString(int error) { return error == out_of_memory ? "out of memory" : "invalid argument"; }
+const char* hipGetErrorString(int error) {
+  return error == out_of_memory ? "out of memory" : "invalid argument";
+}
 int hipPeekAtLastError() { return last_error; }
 int hipGetLastError() {
   const int error = last_error;
@@ -93,13 +103,17 @@ int hipMemGetInfo(std::size_t* free, std::size_t* total) {
   return success;
 }
 int hipMalloc(Address* out, std::size_t bytes) { return allocate(out, Kind::device, bytes); }
-int hipMallocManaged(Address* out, std::size_t bytes, unsigned) { return allocate(out, Kind::managed, bytes); }
+int hipMallocManaged(Address* out, std::size_t bytes, unsigned) {
+  return allocate(out, Kind::managed, bytes);
+}
 int hipHostMalloc(Address* out, std::size_t bytes, unsigned) { return allocate(out, Kind::pinned, bytes); }
 int hipMallocAsync(Address* out, std::size_t bytes, Address) { return allocate(out, Kind::pool, bytes); }
 int hipFree(Address base) { return checked(base == 0 || sim::release(base)); }
 int hipHostFree(Address base) { return hipFree(base); }
 int hipFreeAsync(Address base, Address) { return hipFree(base); }
-int hipMemcpy(Address to, Address from, std::size_t bytes, int) { return checked(sim::copy(to, from, bytes)); }
+int hipMemcpy(Address to, Address from, std::size_t bytes, int) {
+  return checked(sim::copy(to, from, bytes));
+}
 
 // As in the CUDA simulation, the reservation stands for the whole of a VMM allocation.
 int hipMemGetAllocationGranularity(std::size_t* out) {
@@ -117,7 +131,13 @@ int hipMemUnmap() { return success; }
 // ROCm 5 calls ordinary host memory an error, and later ones call it unregistered.
 int hipPointerGetAttributes(PointerAttributes* out, Address address) {
   const auto found = sim::find(address);
-  *out = found ? PointerAttributes{memory_type(found->kind), found->device, address, 0, found->kind == Kind::managed ? 1 : 0, 0} : PointerAttributes{};
+  *out = found ? PointerAttributes{memory_type(found->kind),
+                                   found->device,
+                                   address,
+                                   0,
+                                   found->kind == Kind::managed ? 1 : 0,
+                                   0}
+               : PointerAttributes{};
   return checked(found || major() >= 6);
 }
 int hipPointerGetAttribute(void* out, int attribute, Address address) {
@@ -133,7 +153,9 @@ int hipPointerGetAttribute(void* out, int attribute, Address address) {
   }
 }
 
-int hipIpcGetMemHandle(sim::IpcHandle* out, Address address) { return checked(sim::export_handle(address, *out)); }
+int hipIpcGetMemHandle(sim::IpcHandle* out, Address address) {
+  return checked(sim::export_handle(address, *out));
+}
 int hipIpcOpenMemHandle(Address* out, sim::IpcHandle handle, unsigned flags) {
   *out = flags == (major() >= 6 ? 1 : 0) ? sim::import_handle(handle) : 0;
   return checked(*out != 0);

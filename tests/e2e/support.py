@@ -1,0 +1,70 @@
+"""What the end-to-end tests share. GPUAWARE_REAL_GPU=1 runs those marked `on_gpu` on the machine's own GPU."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from harness import jobs
+from harness.stacks import BUILD, CHECK, CUDA_ON, ROOT, STACKS
+
+GPU = None if os.environ.get("GPUAWARE_REAL_GPU") else "cuda"
+PROGRAMS = ROOT / "tests/programs"
+SCHEMA = json.loads((ROOT / "schema/report.schema.json").read_text())
+CORE = "sendrecv isend self bcast allreduce allgather alltoall alltoallv vector pack realloc realloc-static".split()
+RUNNABLE = ["ompi4", "ompi5", "mpich5", "mpich5-abi", "impi", "debian-openmpi", "debian-mpich"]
+WAYS = ["alone", "mpiexec"]
+both_ways = pytest.mark.parametrize("way", WAYS)
+on_gpu = pytest.mark.on_gpu
+
+
+def validate(report):
+    if GPU:  # A GPU machine need not have the validator.
+        import jsonschema
+
+        jsonschema.validate(report, SCHEMA)
+
+
+def faults(rules):
+    return {"LD_PRELOAD": str(BUILD / "doubles/libfaults.so"), "FAULTS": rules}
+
+
+def check(name, *arguments, way="alone", env=None, gpu=GPU, ranks=2):
+    stack = STACKS[name]
+    launch = stack.mpiexec(ranks) if way == "mpiexec" else []
+    done = jobs.check([*stack.selection(), *arguments], jobs.environment_for(stack, gpu, env), launch)
+    validate(done.report)
+    return done
+
+
+def check_working(*arguments, env=None, **options):
+    """On the quickest stack that takes GPU buffers."""
+    return check("ompi4", *arguments, env=CUDA_ON | (env or {}), **options)
+
+
+def tool(*arguments, env=None, stdin=b"", cwd=None):
+    """For commands that start no job."""
+    done = subprocess.run([CHECK, *arguments], env=env or jobs.environment_for(None, None), input=stdin, capture_output=True, timeout=60, cwd=cwd)
+    return jobs.Finished(done.returncode, done.stdout.decode(), done.stderr.decode(), 0)
+
+
+def notes(finding):
+    return " | ".join(f"{note['label']} {note['text']}" for note in finding["notes"])
+
+
+def failing_sizes(entry):
+    return [size["bytes"] for size in entry["sizes"] if size["status"] not in ("pass", "skipped")]
+
+
+def shared_library(path, source="", *flags):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    words = ["cc", "-shared", "-fPIC", "-xc", "-", "-xnone", "-o", path, "-Wl,--no-as-needed", *flags]
+    subprocess.run(words, input=source.encode(), check=True)
+    return path
+
+
+def script(path, body):
+    path.write_text(f"#!/bin/bash\n{body}\n")
+    path.chmod(0o755)
+    return path

@@ -1,0 +1,109 @@
+"""Faults that a ping-pong misses are found, bounded exactly, and handed back as programs."""
+
+import re
+import subprocess
+
+import pytest
+from compare_on_gpu import EXPECTED, disagreements
+from harness import jobs
+from harness.programs import mpi_flags
+from harness.stacks import BUILD, CUDA_ON, PREFIXES, STACKS
+from support import check_working, failing_sizes, faults, notes
+
+
+def planted(rule, *arguments):
+    return check_working("--full", "--no-trials", *arguments, env=faults(rule))
+
+
+def causes(done):
+    return [finding for finding in done.report["findings"] if finding["example"]]
+
+
+def build(source, folder):
+    """Against CUDA's real headers, which come with MVAPICH."""
+    headers = next((PREFIXES / "mvapich/targets").glob("*/include"))
+    flags = [f"-isystem{headers}", *mpi_flags(STACKS["ompi4"]), f"-L{BUILD}/sim/cuda", "-lcudart", "-lcuda", "-pthread"]
+    subprocess.run(["cc", "-Wall", "-Werror", "-Wno-unused-function", source, "-o", folder / "reproducer", *flags], check=True)
+    return lambda settings: jobs.run([*STACKS["ompi4"].mpiexec(), folder / "reproducer"], jobs.environment_for(STACKS["ompi4"], "cuda", CUDA_ON | settings))
+
+
+def test_full_agrees_with_the_h100_on_every_memory_kind():
+    done = check_working("--full")
+    assert disagreements(done, EXPECTED["ompi4-on"], True) == []
+    assert done.failing("host") == set()
+    assert "retained-memory" in done.findings()
+    assert done.report["environment"][0]["basis"] == "tested"
+    assert done.probe("huge-message")["status"] == "skipped" and "MiB is free" in done.probe("huge-message")["detail"]
+    assert {0, 1, 127, 128, 129, 4194305} <= {size["bytes"] for size in done.probe("sendrecv")["sizes"]}
+    assert len(done.out.splitlines()) <= 24
+
+
+@pytest.mark.parametrize("action", ["corrupt", "segv"])
+def test_one_size_only(action):
+    done = planted(f"call=MPI_Bcast do={action} bytes=513", "--require", "bcast")
+    assert failing_sizes(done.probe("bcast")) == [513]
+    assert {512, 514} <= {size["bytes"] for size in done.probe("bcast")["sizes"] if size["status"] == "pass"}
+    assert [finding["message"].split(":")[0] for finding in causes(done)] == ["collectives fail at 513 B"]
+
+
+@pytest.mark.parametrize("action", ["corrupt", "abort"])
+def test_a_range_is_bounded_to_the_byte(action):
+    done = planted(f"call=MPI_Bcast do={action} bytes=3001-70000", "--require", "bcast")
+    assert [finding["message"].split(":")[0] for finding in causes(done)] == ["collectives fail from 3001 B to 70000 B"]
+
+
+def test_two_fatal_sizes_are_not_taken_for_a_range():
+    done = planted("call=MPI_Bcast do=segv bytes=128; call=MPI_Bcast do=segv bytes=256", "--require", "bcast")
+    assert causes(done)[0]["message"] == "collectives fail at 128 B and at 256 B"
+
+
+def test_unaligned_pointers_only():
+    done = planted("call=MPI_Sendrecv do=corrupt unaligned=1 bytes=16-99999999", "--require", "sendrecv")
+    assert [(finding["id"], finding["example"]["bytes"]) for finding in causes(done) if finding["id"] != "allocation-end"] == [("unaligned", 16)]
+    assert (done.report["verdict"], done.probe("sendrecv")["status"], done.probe("sendrecv", variant="offset")["status"]) == ("partial", "pass", "pass")
+
+
+def test_the_51st_live_buffer():
+    done = planted("call=MPI_Irecv do=corrupt live=51", "--require", "pressure,small-allocations,isend")
+    assert done.failing() == {"pressure"}
+    assert done.probe("pressure")["detail"].startswith("live buffer 51 of 128: 1 of")
+
+
+def test_one_byte_past_the_end():
+    done = check_working("--require", "allreduce", "--no-trials", env=faults("call=MPI_Allreduce do=overrun"))
+    assert done.verdict == ("partial", "overrun", 1)
+    assert done.probe("allreduce")["detail"] == "wrote 1 byte past the end of the receive buffer"
+
+
+def test_the_default_check_has_pool_memory_an_offset_and_a_zero_count():
+    done = check_working("--no-trials", env=faults("call=MPI_Sendrecv do=segv kind=pool bytes=16384-9999999"))
+    assert (done.verdict, done.findings()["pool-memory"]["message"]) == (("yes", "passed", 0), "pool memory fails from 16 KiB")
+    assert all(name in notes(done.findings()["pool-memory"]) for name in ("Kokkos", "CUDA.jl", "CuPy", "PyTorch"))
+    assert done.probe("sendrecv", variant="offset")["status"] == "pass" and done.probe("sendrecv")["sizes"][0] == {"bytes": 0, "status": "pass"}
+
+
+def test_a_soak_replays_from_its_seed():
+    passing = check_working("--require", "sendrecv", "--soak", "1")
+    assert passing.verdict == ("yes", "passed", 0) and "--seed" in passing.report["job"]["command"]
+    rule = faults("call=MPI_Irecv do=corrupt live=20 bytes=100-5000")
+    details = [check_working("--require", "sendrecv", "--soak", "30", "--seed", seed, "--no-trials", env=rule).probe("soak")["detail"] for seed in "778"]
+    assert details[0] == details[1] != details[2] and re.match(r"epoch \d+, step \d, message 20 of", details[0])
+
+
+@pytest.mark.parametrize("rule, require, name", [
+    ("call=MPI_Allreduce do=overrun", "allreduce", "overrun"), ("call=MPI_Bcast do=segv bytes=16384", "bcast:pool", "pool-memory"),
+    ("call=MPI_Sendrecv do=corrupt reused=1 bytes=4194304", "realloc", "stale-cache"), ("call=MPI_Sendrecv do=corrupt bytes=16384", "vector", "sendrecv"),
+    ("call=MPI_Irecv do=corrupt live=3", "small-allocations", "cache-pressure")])
+def test_a_reproducer_fails_by_itself_and_passes_without_the_fault(tmp_path, rule, require, name):
+    done = check_working("--require", require, "--no-trials", "--reproducer", tmp_path / "for vendor", env=faults(rule))
+    source = done.findings()[name]["reproducer"]
+    assert "Build: mpicc" in open(source).read() and "OMPI_MCA_opal_cuda_support=1" in open(source).read()
+    run = build(source, tmp_path)
+    assert run(faults(rule)).code != 0
+    assert run({}).out.count("passed") == 2
+
+
+def test_reproducers_of_open_mpis_own_faults(tmp_path):
+    done = check_working("--require", "iallreduce,accumulate,ireduce_scatter", "--reproducer", tmp_path)
+    assert {finding["id"] for finding in causes(done)} == {"nonblocking-reductions", "accumulate"}
+    assert all(build(finding["reproducer"], tmp_path)({}).code == 139 for finding in causes(done))

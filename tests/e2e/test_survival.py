@@ -1,0 +1,169 @@
+"""Whatever MPI, a signal or the machine does, there is a true report and nothing is left behind."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness import jobs
+from harness.stacks import BUILD, CHECK, CUDA_ON, STACKS
+from support import RUNNABLE, both_ways, check, check_working, faults, notes, script, validate
+
+STATUS_OF = {"segv": "crash", "abort": "crash", "mpi-abort": "crash", "exit": "crash", "kill": "crash", "hang": "hang",
+             "error": "error", "corrupt": "wrong-data", "overrun": "wrong-data", "drop": "wrong-data"}
+
+
+def staged_with(rules):
+    return faults(rules) | {"LD_PRELOAD": f"{BUILD}/doubles/libfaults.so {BUILD}/doubles/libstaging.so"}
+
+
+def in_job(name, rules, *arguments):
+    """Managed memory works on every stack, so the planted fault is the only one."""
+    return check(name, "--require", "bcast:managed,allreduce:managed,gather:managed", "--no-trials", *arguments, way="mpiexec", env=staged_with(rules))
+
+
+@pytest.mark.parametrize("name, action, rank", [
+    *((name, action, 1) for name in RUNNABLE for action in ("segv", "mpi-abort")),
+    *((name, action, 0) for name in ("ompi4", "debian-mpich", "impi") for action in ("abort", "mpi-abort")),
+    *((name, "kill", 1) for name in ("ompi4", "ompi5", "debian-openmpi", "debian-mpich")), ("ompi4", "exit", 0)])
+def test_inside_a_launcher_a_dying_rank_is_a_result(name, action, rank):
+    done = in_job(name, f"call=MPI_Allreduce do={action} rank={rank} bytes=4194304")
+    assert (done.report["verdict"], done.code) == ("partial", 1)
+    entry = done.probe("allreduce", "managed")
+    assert ([size["status"] for size in entry["sizes"]], entry["ranks"]) == (["pass", "pass", "crash"], [rank])
+    assert done.probe("bcast", "managed")["status"] == done.probe("gather", "managed")["status"] == "pass"
+    assert done.out.count("GPU-aware MPI: PARTIAL") == 1
+
+
+@pytest.mark.parametrize("name", RUNNABLE)
+def test_every_status_on_every_stack(name):
+    rules = "call=MPI_Bcast do=corrupt rank=1 bytes=16384; call=MPI_Scan do=error bytes=16; call=MPI_Allreduce do=hang rank=1 bytes=16384"
+    timeout = "16" if name in ("ompi5", "mpich5", "mpich5-abi") else "8"
+    done = check(name, "--require", "bcast:managed,scan:managed,allreduce:managed", "--no-trials", "--timeout", timeout, way="mpiexec", env=staged_with(rules))
+    assert (done.report["verdict"], done.code) == ("partial", 1)
+    assert [done.probe(probe, "managed")["status"] for probe in ("bcast", "scan", "allreduce")] == ["wrong-data", "error", "hang"]
+    assert [size["status"] for size in done.probe("allreduce", "managed")["sizes"]] == ["pass", "hang", "skipped"]
+    assert (done.probe("bcast", "managed")["ranks"], done.probe("bcast", "managed")["peers"]) == ([1], [0])
+
+
+@pytest.mark.parametrize("action", ["segv", "mpi-abort", "kill", "drop", "overrun"])
+def test_started_alone_the_other_probes_still_get_their_results(action):
+    done = check_working("--require", "bcast,allreduce,alltoall", "--no-trials", env=faults(f"call=MPI_Bcast do={action} bytes=16384"))
+    assert (done.report["verdict"], done.code) == ("partial", 1)
+    assert [size["status"] for size in done.probe("bcast")["sizes"]] == ["pass", STATUS_OF[action], "pass"]
+    assert done.failing() == {"bcast"} and done.probe("alltoall")["status"] == "pass"
+
+
+def test_an_error_on_one_rank_does_not_become_a_hang():
+    done = check_working("--require", "allreduce,alltoall", "--no-trials", env=faults("call=MPI_Allreduce do=error rank=1 bytes=16"))
+    assert (done.probe("allreduce")["status"], done.probe("alltoall")["status"]) == ("error", "pass")
+
+
+@both_ways
+def test_a_fatal_extra_does_not_change_the_exit_code(way):
+    done = check_working("--no-trials", way=way, env=faults("call=MPI_Scan do=segv rank=1 bytes=16"))
+    assert done.verdict == ("yes", "passed", 0)
+    assert (done.probe("scan")["status"], done.probe("put")["status"]) == ("crash", "pass")
+
+
+def test_a_crash_on_the_last_of_many_ranks_reaches_the_first():
+    done = check_working("--require", "bcast", "--no-trials", way="mpiexec", ranks=11, env=faults("call=MPI_Bcast do=segv rank=10 bytes=16"))
+    assert (done.probe("bcast")["status"], done.probe("bcast")["ranks"], done.code) == ("crash", [10], 1)
+
+
+@pytest.mark.parametrize("name, way, rule, status", [
+    ("ompi4", "alone", "do=segv", "crash"), ("ompi4", "alone", "do=segv rank=1", "crash"), ("ompi4", "mpiexec", "do=abort", "crash"),
+    ("ompi4", "mpiexec", "do=hang", "hang"), ("ompi5", "mpiexec", "do=segv rank=1", "crash"),
+    ("debian-mpich", "mpiexec", "do=segv rank=1", "crash"), ("debian-mpich", "alone", "do=hang rank=1", "hang"), ("impi", "mpiexec", "do=abort", "crash")])
+def test_a_failure_in_mpi_init(name, way, rule, status):
+    done = check(name, "--timeout", "20" if name == "ompi5" else "4", way=way, env=faults(f"call=MPI_Init {rule}"))
+    assert done.verdict == ("unknown", "init-failed", 3)
+    assert done.probe("sendrecv")["status"] == status
+
+
+def test_a_failure_in_mpi_finalize_is_reported():
+    done = check_working("--require", "sendrecv", env=faults("call=MPI_Finalize do=segv rank=0"))
+    assert done.verdict == ("yes", "passed", 0)
+    assert "finalize-failed" in done.findings()
+
+
+def test_the_timeout_covers_the_whole_command():
+    done = check_working("--timeout", "2", env=faults("call=MPI_Sendrecv do=slow memory=any"))
+    assert done.verdict == ("unknown", "timeout", 3)
+
+
+def test_the_saved_report_names_the_probe_when_the_job_is_killed(tmp_path):
+    """The fault kills the rank's supervisor with it, as a launcher would."""
+    done = check_working("--require", "core", way="mpiexec", env=faults("call=MPI_Allreduce do=kill-job rank=0 bytes=16"))
+    assert (done.report["verdict"], done.report["reason"], done.report["in_progress"]["probe"]) == ("unknown", "interrupted", "allreduce")
+    assert done.probe("bcast")["status"] == "pass"
+
+
+# Runs the check, signals one of its processes once a worker has reached MPI_Scan or MPI_Init, and lists what is left.
+DISTURB = """
+mkdir "$TMPDIR"; "${@:4}" & check=$!
+until [ -e "$3" ]; do sleep 0.02; done
+case $1 in
+  worker) victim=$(pgrep -n -x gpuaware-worker) ;;
+  supervisor) victim=$(pgrep -n -f -- '^[^ ]*gpuaware-check --as-rank') ;;
+  first-supervisor) victim=$(pgrep -o -f -- '^[^ ]*gpuaware-check --as-rank') ;;
+  launcher) victim=$(pgrep -o -x 'mpiexec|orterun') ;;
+  check) victim=$check ;;
+esac
+kill -"$2" "$victim"; rm "$3"
+wait $check; status=$?
+[ "$1 $2" = 'check KILL' ] && sleep 3
+echo "left: $(ps -eo stat=,comm= | grep -v ^Z | grep -cE 'gpuaware|orte|mpiexec|hydra') $(ls -A "$TMPDIR")"
+exit $status
+"""
+
+
+@pytest.mark.parametrize("name, victim, signal, call", [
+    *(("ompi4", victim, signal, "MPI_Scan") for victim in ("worker", "supervisor", "launcher") for signal in ("KILL", "STOP")),
+    *(("ompi4", victim, "KILL", "MPI_Init") for victim in ("worker", "first-supervisor", "launcher")),
+    ("ompi4", "worker", "KILL", "MPI_Finalize"), ("ompi4", "check", "INT", "MPI_Scan"), ("ompi4", "check", "TERM", "MPI_Init"),
+    *(("debian-mpich", victim, "KILL", "MPI_Scan") for victim in ("worker", "supervisor", "launcher"))])
+def test_a_signal_from_outside_is_never_a_yes_and_leaves_nothing(tmp_path, name, victim, signal, call):
+    marker, saved = tmp_path / "reached", tmp_path / "out" / "report.json"
+    saved.parent.mkdir()
+    settings = CUDA_ON | staged_with(f"call={call} do=pause-once memory=any") | {"FAULT_MARKER": str(marker), "TMPDIR": str(tmp_path / "tmp")}
+    stack = STACKS[name]
+    # A shell ignores SIGINT for what it starts in the background.
+    command = ["env", "--default-signal", CHECK, *stack.selection(), "--require", "scan:managed", "--no-trials", "--timeout", "7", "--json", saved]
+    done = jobs.run([script(tmp_path / "disturb", DISTURB), victim, signal, marker, *command], jobs.environment_for(stack, "cuda", settings), 30)
+    report = json.loads(saved.read_text())
+    validate(report)
+    assert (report["verdict"], done.code) == ("unknown", 3), done.out
+    assert done.out.startswith("GPU-aware MPI: UNKNOWN, ") and done.out.endswith("left: 0 \n")
+    assert [path.name for path in saved.parent.iterdir()] == ["report.json"]
+
+
+@pytest.mark.parametrize("shell, complaint", [('"$@" >/dev/full', "No space left"), ('"$@" --output /dev/full', "No space left"),
+                                              ('"$@" | true; exit ${PIPESTATUS[0]}', "Broken pipe")])
+def test_a_report_that_cannot_be_delivered_is_not_a_success(shell, complaint):
+    done = jobs.run(["bash", "-c", shell, "-", CHECK, "--require", "sendrecv"], jobs.environment_for(STACKS["ompi4"], "cuda", CUDA_ON))
+    assert done.code == 3 and complaint in done.err
+
+
+def test_a_full_disk_keeps_the_earlier_report_whole(tmp_path):
+    fill = 'mount -t tmpfs -o size=8k full "$1"; echo old >"$1/a.json"; cat /dev/zero >"$1/rest"; "${@:2}"; echo "$? $(ls -A "$1" | xargs) $(cat "$1/a.json")"'
+    done = jobs.run(["bash", "-c", fill, "-", tmp_path, CHECK, "--require", "sendrecv", "--json", tmp_path / "a.json"], jobs.environment_for(STACKS["ompi4"], "cuda", CUDA_ON))
+    assert done.out.startswith("GPU-aware MPI: YES") and done.out.endswith("3 a.json rest old\n")
+
+
+def test_it_needs_no_home():
+    assert check_working("--require", "sendrecv", env={"HOME": "/proc/nowhere"}).verdict == ("yes", "passed", 0)
+
+
+def test_many_copies_at_once_on_busy_cores_agree():
+    with ThreadPoolExecutor(6) as pool:
+        results = list(pool.map(lambda way: check_working("--require", "core", way=way, env={"OMPI_MCA_mpi_yield_when_idle": "1"}), ["alone", "mpiexec"] * 3))
+    assert {done.verdict for done in results} == {("yes", "passed", 0)}
+
+
+def test_an_unknown_wire_up_keeps_extras_out_of_the_job(tmp_path):
+    """With a port in place of a socket, Hydra's ranks cannot be shielded."""
+    stack = STACKS["debian-mpich"]
+    done = jobs.check(["--no-trials"], jobs.environment_for(stack, "cuda"), [stack.launcher, "-pmi-port", "-n", "2"])
+    assert (done.report["verdict"], done.code, done.report["job"]["launches"]) == ("no", 1, 2)
+    assert done.probe("put")["status"] == "host-access"
+    assert "hang" not in notes(done.report["findings"][0])

@@ -1,0 +1,58 @@
+#include <catch2/catch.hpp>
+#include <set>
+
+#include "check/planner.hpp"
+#include "knowledge/knowledge.hpp"
+#include "knowledge/secrets.hpp"
+#include "preload/usage.hpp"
+#include "system/files.hpp"
+
+using namespace gpuaware;
+
+TEST_CASE("every wrong byte is caught, in a buffer or a guard, and so is stale data") {
+  const Element element = GENERATE(Element::bytes, Element::ints, Element::floats, Element::doubles);
+  const Layout layout{element, filler_for(1, false), 0, {{8, 40, 1, 1, 16}}};
+  const Window window{-8, 72};
+  std::vector<unsigned char> bytes(window.bytes);
+  render(layout, 5, window, bytes.data());
+  const auto mismatch = [&](std::uint32_t nonce) {
+    Mismatch found;
+    compare(layout, nonce, window, bytes.data(), found);
+    return found;
+  };
+  CHECK(mismatch(5).count == 0);
+  CHECK(mismatch(6).count > 0);
+  for (std::size_t index = 0; index < bytes.size(); ++index) {
+    bytes[index] ^= 1U;
+    CHECK((mismatch(5).count == 1 && mismatch(5).first == window.start + static_cast<std::int64_t>(index)));
+    bytes[index] ^= 1U;
+  }
+}
+
+TEST_CASE("every script checks each buffer that it fills, and stays small in a large job") {
+  const int ranks = GENERATE(2, 7, 512);
+  for (const Case& subject : plan_cases({})) {
+    std::set<int> unchecked;
+    Bytes allocated = 0;
+    for (const Step& step : script_for(subject, {ranks - 1, ranks})) {
+      if (const auto* write = std::get_if<Write>(&step)) unchecked.insert(write->buffer);
+      if (const auto* verify = std::get_if<Verify>(&step)) unchecked.erase(verify->buffer);
+      if (const auto* allocate = std::get_if<Allocate>(&step))
+        allocated = std::max(allocated, allocate->bytes);
+    }
+    CAPTURE(subject.probe);
+    REQUIRE((unchecked.empty() && allocated <= 16 * mib));
+  }
+  CHECK(catalogue().size() <= preload::most_probes);
+}
+
+TEST_CASE("the built-in tables hold to the rules for a site's") {
+  const ScratchDirectory scratch({});
+  write_file(scratch.path() + "/site.json", "\xEF\xBB\xBF{}\r\n");
+  CHECK_NOTHROW(add_site_file(scratch.path() + "/site.json"));
+  for (const CureRow& cure : knowledge().cures) CHECK(near_miss(cure.name).empty());
+  for (const char* innocent : {"MPICH_GPU_IPC_THRESHOLD", "I_MPI_OFFLOAD_MODE", "UCX_LOG_LEVEL",
+                               "OMPI_MCA_btl", "OMPI_MCA_mtl", "PATH"}) {
+    CHECK(near_miss(innocent).empty());
+  }
+}
