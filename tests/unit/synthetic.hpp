@@ -1,6 +1,8 @@
 // Evidence that no job produced, for testing and timing diagnosis.
 #pragma once
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "check/planner.hpp"
