@@ -26,6 +26,7 @@ add_executable(gpuaware-worker
   worker/last_words.cpp
   worker/main.cpp
   worker/measure.cpp
+  worker/pmi_abort.cpp
   worker/pmix_link.cpp
   worker/shared_library.cpp
   worker/team.cpp

@@ -59,7 +59,8 @@ def compare(expected: Json, way: str, options: argparse.Namespace) -> list[str]:
         return done
 
     if options.full:
-        return disagreements(checked("full", ["--full"], {}), expected, True)
+        reproducers = ["--reproducer", str(options.keep / expected["name"])] if options.keep else []
+        return disagreements(checked("full", ["--full", *reproducers], {}), expected, True)
     done = checked("plain", ["--format", "env"] if expected["cure"] else [], {})
     found = disagreements(done, expected, False) + cure_disagreements(done, expected)
     if "cured_is" in expected:
@@ -76,7 +77,7 @@ def main() -> int:
     parser.add_argument("--full", action="store_true", help="compare --full, on every memory kind")
     parser.add_argument("--way", choices=["alone", "mpiexec"], help="both by default")
     parser.add_argument("--simulated", action="store_const", const="cuda", help="use the simulated device, which suits Open MPI and MPICH")
-    parser.add_argument("--keep", type=Path, help="a folder for the reports")
+    parser.add_argument("--keep", type=Path, help="a folder for the reports and reproducers")
     options = parser.parse_args()
     if unknown := set(options.names) - set(EXPECTED):
         parser.error(f"unknown environments: {' '.join(sorted(unknown))}")

@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <cstring>
 
-extern "C" char __executable_start,
-    etext;  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker names these.
+extern "C" char __executable_start, etext;
 
 namespace gpuaware {
 

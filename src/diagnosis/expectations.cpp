@@ -33,7 +33,7 @@ Variables parse_expectations(const std::string& list) {
     std::string value = equals == std::string::npos ? "" : item.substr(equals + 1);
     if (parse_word<Scope>(key)) {
       if (parse_word<DataPath>(value).value_or(DataPath::unknown) == DataPath::unknown) {
-        throw std::invalid_argument(key + " takes ipc, gpudirect-rdma or host-staged, not \"" + value + '"');
+        throw std::invalid_argument(fmt::format("{} takes ipc, gpudirect-rdma or host-staged, not \"{}\"", key, value));
       }
     } else if (!has(Strings{"nodes", "ranks", "gpus"}, key)) {
       throw std::invalid_argument('"' + key +
@@ -41,7 +41,7 @@ Variables parse_expectations(const std::string& list) {
     } else if (const long long count = parse_integer(value).value_or(0); count > 0) {
       value = std::to_string(count);
     } else {
-      throw std::invalid_argument(key + " takes a whole number above 0, not \"" + value + '"');
+      throw std::invalid_argument(fmt::format("{} takes a whole number above 0, not \"{}\"", key, value));
     }
     expectations[key] = value;
   }

@@ -20,11 +20,15 @@ class JobWatch {
   bool follow() {
     while (!ended_) {
       const bool exited = process_.poll().has_value();
-      output_.fill_if(wait_readable({output_.descriptor.get()}, exited ? 0 : 0.02));
+      output_.fill_if(wait_readable({output_.descriptor.get()}, exited ? 0 : finished_ ? 0.002 : 0.02));
       if (exited) output_.drain();
       read_lines();
       if (ended_) break;
-      if (const std::optional<Outcome> outcome = reason_to_give_up(exited)) {
+      // A job is not finished until its launcher has ended by itself.
+      if (finished_ && exited && !dying_ && process_.poll()->signal == 0) {
+        ended_ = true;
+        sink_(Finished{});
+      } else if (const std::optional<Outcome> outcome = reason_to_give_up(exited)) {
         sink_(Fatal{*outcome});
         break;
       }
@@ -51,7 +55,9 @@ class JobWatch {
   void on_event(const Event& event) {
     last_event_ = now();
     started_ = true;
-    ended_ = std::holds_alternative<Finished>(event) || std::holds_alternative<Fatal>(event);
+    finished_ = std::holds_alternative<Finished>(event);
+    if (finished_) return;
+    ended_ = std::holds_alternative<Fatal>(event);
     if (const auto* progress = std::get_if<Progress>(&event)) phase_ = progress->phase;
     sink_(event);
   }
@@ -61,10 +67,10 @@ class JobWatch {
       return Outcome{Status::skipped, "interrupted by " + signal_name(interrupted()), {}, {}, true, true};
     if (dying_ && (exited || now() > dying_since_ + 1)) return dying_;
     if (exited) return launcher_gone();
-    if (now() > deadline_) return Outcome{Status::skipped, timeout_detail, {}, {}, true};
+    if (now() > deadline_ && !finished_) return Outcome{Status::skipped, timeout_detail, {}, {}, true};
     // Rank 0 would have called a hang long ago. Before its first word, the job may be waiting in a queue.
     const double patience = 6 * (phase_ < Phase::probe ? plan_.start_seconds : plan_.hang_seconds);
-    if (started_ && now() > last_event_ + patience) {
+    if (started_ && (now() > last_event_ + patience || now() > deadline_ + 2)) {
       return Outcome{Status::skipped, "the launcher or a supervisor stopped answering", {}, {}, true, true};
     }
     return std::nullopt;
@@ -72,7 +78,8 @@ class JobWatch {
 
   [[nodiscard]] Outcome launcher_gone() const {
     std::string said = telling_line(launcher_words_);
-    if (said.empty() && !launcher_words_.empty()) said = scrub(launcher_words_.front());
+    const std::string* first = find_first(launcher_words_, [](const std::string& line) { return line.find_first_not_of("-= ") != std::string::npos; });
+    if (said.empty() && first != nullptr) said = scrub(*first);
     // A rank that dies of MPI's doing says so first. Here nobody did.
     return {started_ ? Status::skipped : Status::error,
             "the launcher " + process_.poll()->text() +
@@ -96,6 +103,7 @@ class JobWatch {
   const double deadline_ = now() + plan_.seconds_left;
   Phase phase_ = Phase::load;
   bool started_ = false;
+  bool finished_ = false;
   bool ended_ = false;
 };
 

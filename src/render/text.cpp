@@ -37,9 +37,8 @@ Strings finding_lines(const Finding& finding, Detail detail, Style style) {
       printable(fmt::format("{}[{}]", name_of(finding.severity), finding.id.substr(0, 40)));
   const std::size_t most_lines = style.verbose ? unlimited : detail == Detail::all ? 2 : 1;
   Strings lines = wrap(printable(tag + ": " + finding.message), screen_width, most_lines);
-  for (std::string& line : lines)
-    line = &line == lines.data() ? coloured(tag, finding.severity, style) + line.substr(tag.size())
-                                 : printable("  " + line);
+  lines.at(0).replace(0, tag.size(), coloured(tag, finding.severity, style));
+  for (std::size_t index = 1; index < lines.size(); ++index) lines[index].insert(0, "  ");
   if (detail == Detail::headline) return lines;
   const bool wide = any_of(finding.notes, [](const Note& note) { return note.label.size() > 7; });
   for (const Note& note : finding.notes) {

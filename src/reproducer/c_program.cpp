@@ -23,7 +23,7 @@ constexpr const char* preamble = R"(#include <cuda_runtime_api.h>
 typedef struct { unsigned char *base, *at, *want; size_t bytes; } Buffer;
 enum { GUARD = 256 };
 static const size_t AFTER = @AFTER@;
-static int rank, device, failures;
+static int rank, device, failures, pass;
 
 static void *allocate(size_t bytes) {
   void *p = NULL;
@@ -41,7 +41,7 @@ static void expect(Buffer b, size_t at, size_t bytes, int first, int last, size_
   typedef @ELEMENT@ Element;
   for (size_t i = 0; i < bytes / sizeof(Element); ++i) {
     Element sum = 0;
-    for (int r = first; r <= last; ++r) sum += 2 * ((from / sizeof(Element) + i + 17 * r + 5 * round) % 113) + 1;
+    for (int r = first; r <= last; ++r) sum += 2 * ((from / sizeof(Element) + i + 17 * r + 5 * round + 31 * pass) % 113) + 1;
     memcpy(b.want + at + i * sizeof sum, &sum, sizeof sum);
   }
 }
@@ -89,8 +89,11 @@ int main(int argc, char **argv) {
 }
 )";
 
+// A stale entry shows only once the driver hands out an address again, and a new process may take longer to.
+constexpr const char* repeated_run = "  for (pass = 0; pass < 10; ++pass) test(NULL);";
+
 constexpr const char* cuda_virtual_memory =
-    R"(  CUmemAllocationProp where = {.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = {CU_MEM_LOCATION_TYPE_DEVICE, {device}}};
+    R"(  CUmemAllocationProp where = {.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device}};
   CUmemAccessDesc access = {where.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
   CUmemGenericAllocationHandle memory;
   bytes = (bytes + (2 << 20) - 1) / (2 << 20) * (2 << 20);
@@ -290,8 +293,8 @@ std::string c_program(const Case& subject, const std::vector<std::vector<Step>>&
            {"RANKS", std::to_string(scripts.size())},
            {"RUN", threaded ? "  pthread_t thread;\n  pthread_create(&thread, NULL, test, NULL);\n  "
                               "pthread_join(thread, NULL);"
-                            : "  test(NULL);"}}) {
-    code = replace_all(code, '@' + name + '@', text);
+                            : starts_with(subject.probe, "realloc") ? repeated_run : "  test(NULL);"}}) {
+    code = replace_all(code, fmt::format("@{}@", name), text);
   }
   if (!hip) return code;
   return replace_all(replace_all(replace_all(code, "<cuda_runtime_api.h>", "<hip/hip_runtime_api.h>"),

@@ -87,7 +87,8 @@ std::string source_for(const Finding& finding, const std::string& name, const Re
   scripts.reserve(static_cast<std::size_t>(ranks));
   for (int rank = 0; rank < ranks; ++rank) {
     const std::uint64_t seed = probe.is(trait::endures) ? epoch_seed(evidence.request.seed, result.epoch) : 0;
-    scripts.push_back(up_to_failure(script_for(subject, {rank, ranks}, seed), result.outcome.detail));
+    const Steps steps = script_for(subject, {rank, ranks}, seed);
+    scripts.push_back(starts_with(subject.probe, "realloc") ? steps : up_to_failure(steps, result.outcome.detail));
   }
   return comment_of({finding.message + '.',
                      fmt::format("{} of {}: {}", probe_label(subject.probe, subject.memory, subject.variant),

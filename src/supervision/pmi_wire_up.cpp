@@ -1,6 +1,8 @@
 // Hydra and Slurm's pmi2 kill the job when a rank's PMI socket closes early or asks for an abort. So the
 // supervisor keeps that socket, relays the worker's PMI-1 lines, and finalizes in its place. Notices use the
 // name service.
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -47,7 +49,7 @@ class PmiWireUp final : public WireUp {
   void listen(double stalled_seconds, WorkerProcess&) override {
     // Every look-up of a job goes to one process, so the ranks of a large job look less often.
     const double interval = place_.rank == 0 ? 0.02 : std::max(0.05, 0.001 * place_.ranks);
-    if (!can_speak() || looking_ || std::min(stalled_seconds, now() - last_look_) < interval) return;
+    if (!can_speak() || std::min(stalled_seconds, now() - last_look_) < interval || !line_is_free()) return;
     last_look_ = now();
     looking_ = true;
     write_line(launcher_socket_, "cmd=lookup_name " + service);
@@ -70,6 +72,13 @@ class PmiWireUp final : public WireUp {
     return ready_ && !finalized_ && !foreign_protocol_ && !launcher_gone_;
   }
 
+  // Hydra reads one command at a time, and takes two that arrive together for a broken connection.
+  [[nodiscard]] bool line_is_free() const {
+    int unread = 0;
+    ioctl(launcher_socket_, SIOCOUTQ, &unread);
+    return !looking_ && unread == 0;
+  }
+
   // PMI-2 is not made of lines, and passes as it is.
   bool relay(int from, LineReader& lines, int to) const {
     if (!foreign_protocol_) return lines.fill(from);
@@ -85,8 +94,7 @@ class PmiWireUp final : public WireUp {
       abort_request = "MPI aborted the job with code " + field(line, "exitcode");
       return;
     }
-    // Hydra reads one command at a time, and takes the loss of a second for a broken connection.
-    await([&] { return !looking_; });
+    await([&] { return line_is_free(); });
     greeted_ = greeted_ || command == "init";
     finalized_ = finalized_ || command == "finalize";
     if (command == "init" && field(line, "pmi_version") != "1") foreign_protocol_ = true;
@@ -111,12 +119,12 @@ class PmiWireUp final : public WireUp {
   template <class Condition>
   void await(const Condition& holds) {
     for (const double end = now() + 2; !holds() && !launcher_gone_ && now() < end;) {
-      if (!wait_readable({launcher_socket_}, 0.05).empty()) read_launcher();
+      if (!wait_readable({launcher_socket_}, 0.002).empty()) read_launcher();
     }
   }
 
   void request(const std::string& line, const std::string& reply) {
-    await([&] { return !looking_; });
+    await([&] { return line_is_free(); });
     awaited_ = reply;
     write_line(launcher_socket_, line);
     await([&] { return awaited_.empty(); });

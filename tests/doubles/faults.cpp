@@ -91,7 +91,7 @@ bool comes_from_another_host(const Arguments& sendrecv) {
   std::array<Word, 8> status{};
   real("MPI_Sendrecv_replace", {word(theirs.data()), theirs.size(), byte, sendrecv[3], 99, sendrecv[8], 99,
                                 sendrecv[10], word(status.data())});
-  return host_name() != theirs.c_str();
+  return host_name() != theirs.substr(0, theirs.find('\0'));
 }
 
 bool holds(const std::string& key, const std::string& value, const Buffer& buffer,

@@ -18,6 +18,8 @@ start_slurm() {
   slurmctld -D >"$1/controller.log" 2>&1 &
   slurmd -D >"$1/node.log" 2>&1 &
   until [[ $(sinfo -h -o %t 2>/dev/null) == idle ]]; do sleep 0.1; done
+  # The node is shown as idle before it can start a task.
+  until srun --mpi=none true 2>/dev/null; do sleep 0.1; done
 }
 
 start_nodes() {

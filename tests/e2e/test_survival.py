@@ -1,6 +1,7 @@
 """Whatever MPI, a signal or the machine does, there is a true report and nothing is left behind."""
 
 import json
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -51,6 +52,11 @@ def test_started_alone_the_other_probes_still_get_their_results(action):
     assert (done.report["verdict"], done.code) == ("partial", 1)
     assert [size["status"] for size in done.probe("bcast")["sizes"]] == ["pass", STATUS_OF[action], "pass"]
     assert done.failing() == {"bcast"} and done.probe("alltoall")["status"] == "pass"
+
+
+def test_a_required_memory_kind_must_pass_send_and_receive_too():
+    done = check_working("--require", "bcast:pool", "--no-trials", env=faults("call=MPI_Sendrecv do=corrupt kind=pool"))
+    assert (done.report["verdict"], done.probe("bcast", "pool")["status"], done.failing("pool")) == ("partial", "pass", {"sendrecv"})
 
 
 def test_an_error_on_one_rank_does_not_become_a_hang():
@@ -106,7 +112,7 @@ case $1 in
   worker) victim=$(pgrep -n -x gpuaware-worker) ;;
   supervisor) victim=$(pgrep -n -f -- '^[^ ]*gpuaware-check --as-rank') ;;
   first-supervisor) victim=$(pgrep -o -f -- '^[^ ]*gpuaware-check --as-rank') ;;
-  launcher) victim=$(pgrep -o -x 'mpiexec|orterun') ;;
+  launcher) victim=$(pgrep -o -x 'mpiexec.*|orterun') ;;
   check) victim=$check ;;
 esac
 kill -"$2" "$victim"; rm "$3"
@@ -154,9 +160,13 @@ def test_it_needs_no_home():
     assert check_working("--require", "sendrecv", env={"HOME": "/proc/nowhere"}).verdict == ("yes", "passed", 0)
 
 
-def test_many_copies_at_once_on_busy_cores_agree():
+def test_many_copies_at_once_on_busy_cores_agree(tmp_path):
+    def copy(way):
+        # Open MPI names its folder after its process id, which is the same in each of our namespaces.
+        return check_working("--require", "core", way=way, env={"OMPI_MCA_mpi_yield_when_idle": "1", "TMPDIR": tempfile.mkdtemp(dir=tmp_path)})
+
     with ThreadPoolExecutor(6) as pool:
-        results = list(pool.map(lambda way: check_working("--require", "core", way=way, env={"OMPI_MCA_mpi_yield_when_idle": "1"}), ["alone", "mpiexec"] * 3))
+        results = list(pool.map(copy, ["alone", "mpiexec"] * 3))
     assert {done.verdict for done in results} == {("yes", "passed", 0)}
 
 
