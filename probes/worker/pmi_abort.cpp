@@ -8,10 +8,12 @@
 
 #include "worker/last_words.hpp"
 
-extern "C" __attribute__((visibility("default"))) ssize_t write(int descriptor, const void* data, size_t size) {
+extern "C" __attribute__((visibility("default"))) ssize_t write(int descriptor, const void* data,
+                                                                size_t size) {
   const ssize_t written = syscall(SYS_write, descriptor, data, size);
   constexpr std::string_view request = "cmd=abort";
-  if (written > 0 && std::string_view(static_cast<const char*>(data), size).substr(0, request.size()) == request) {
+  if (written > 0 &&
+      std::string_view(static_cast<const char*>(data), size).substr(0, request.size()) == request) {
     const char* launcher = std::getenv("PMI_FD");
     if (launcher != nullptr && std::strtol(launcher, nullptr, 10) == descriptor) gpuaware::park();
   }

@@ -190,8 +190,8 @@ std::vector<Requirement> parse_requirements(const std::string& list) {
 std::vector<Requirement> deciding_requirements(const Request& request) {
   std::vector<Requirement> deciding = {{"sendrecv"}};
   append(deciding, request.required.empty() ? parse_requirements("core") : request.required);
-  // An MPI may run any operation through send and receive, or only its first few calls: MVAPICH's Bcast of pool
-  // memory crashes as a program's first collective, and works as its ninth.
+  // An MPI may run any operation through send and receive, or only its first few calls: MVAPICH's Bcast of
+  // pool memory crashes as a program's first collective, and works as its ninth.
   for (const Requirement& each : request.required) {
     if (!meets({"sendrecv", each.memory}, deciding)) deciding.push_back({"sendrecv", each.memory});
   }

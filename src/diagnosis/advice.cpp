@@ -49,7 +49,7 @@ bool was_tried(const Setting& setting, const Cause& cause, const Facts& facts) {
 
 void add_documented_cures(Finding& finding, const Cause& cause, const Facts& facts) {
   const std::string untried = facts.evidence.no_further_jobs.empty()
-                                  ? "not tried"
+                                  ? "no trial proved it"
                                   : "not tried, since " + facts.evidence.no_further_jobs;
   std::vector<Setting> workarounds;
   Strings useless;

@@ -33,7 +33,8 @@ Variables parse_expectations(const std::string& list) {
     std::string value = equals == std::string::npos ? "" : item.substr(equals + 1);
     if (parse_word<Scope>(key)) {
       if (parse_word<DataPath>(value).value_or(DataPath::unknown) == DataPath::unknown) {
-        throw std::invalid_argument(fmt::format("{} takes ipc, gpudirect-rdma or host-staged, not \"{}\"", key, value));
+        throw std::invalid_argument(
+            fmt::format("{} takes ipc, gpudirect-rdma or host-staged, not \"{}\"", key, value));
       }
     } else if (!has(Strings{"nodes", "ranks", "gpus"}, key)) {
       throw std::invalid_argument('"' + key +

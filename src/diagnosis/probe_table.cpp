@@ -14,8 +14,9 @@ std::string why_not_run(const Facts& facts, const Case& subject) {
   if (evidence.cut_short) return evidence.cut_short->detail;
   if (const std::optional<Finding> obstacle = find_obstacle(facts)) return obstacle->message;
   const auto control = facts.results.by_series().find(series_of(control_of(subject)));
-  if (control != facts.results.by_series().end() &&
-      any_of(control->second, [](const auto& size) { return size.second->outcome.fatal && failed(size.second->outcome.status); })) {
+  if (control != facts.results.by_series().end() && any_of(control->second, [](const auto& size) {
+        return size.second->outcome.fatal && failed(size.second->outcome.status);
+      })) {
     return "the same with host buffers ended the job";
   }
   for (const Result& result : facts.results.all()) {

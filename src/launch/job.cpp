@@ -78,7 +78,9 @@ class JobWatch {
 
   [[nodiscard]] Outcome launcher_gone() const {
     std::string said = telling_line(launcher_words_);
-    const std::string* first = find_first(launcher_words_, [](const std::string& line) { return line.find_first_not_of("-= ") != std::string::npos; });
+    const std::string* first = find_first(launcher_words_, [](const std::string& line) {
+      return line.find_first_not_of("-= ") != std::string::npos;
+    });
     if (said.empty() && first != nullptr) said = scrub(*first);
     // A rank that dies of MPI's doing says so first. Here nobody did.
     return {started_ ? Status::skipped : Status::error,

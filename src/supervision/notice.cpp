@@ -42,7 +42,8 @@ Outcome decode_notice(std::string_view text) {
 
 std::string dying_line(const Outcome& outcome, const std::string& activity) {
   return fmt::format("{}{} on {}: {} in {}{}: {}", dying_prefix, rank_of(outcome), host_name(),
-                     name_of(outcome.status), activity, outcome.from_outside ? outside_mark : "", outcome.detail);
+                     name_of(outcome.status), activity, outcome.from_outside ? outside_mark : "",
+                     outcome.detail);
 }
 
 std::optional<Outcome> parse_dying_line(std::string_view line) {
@@ -55,7 +56,8 @@ std::optional<Outcome> parse_dying_line(std::string_view line) {
   const std::optional<Status> status = parse_word<Status>(words[3]);
   const std::size_t detail = rest.find(": ", rest.find(": ") + 2);
   if (!rank || !status || detail == std::string_view::npos) return std::nullopt;
-  return Outcome{*status, std::string(rest.substr(detail + 2)), {}, {{static_cast<int>(*rank), -1}}, true, contains(rest.substr(0, detail), outside_mark)};
+  return Outcome{*status, std::string(rest.substr(detail + 2)),          {}, {{static_cast<int>(*rank), -1}},
+                 true,    contains(rest.substr(0, detail), outside_mark)};
 }
 
 std::string telling_line(const Strings& lines) {

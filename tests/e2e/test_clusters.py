@@ -136,20 +136,21 @@ def test_gpu_isolation_gets_its_srun_option(tmp_path):
 
 def test_in_a_batch_script_it_starts_its_own_ranks(tmp_path):
     job = script(tmp_path / "job", 'exec "$@"')
-    done = on_slurm(tmp_path, "ompi4", ["sbatch", "--wait", "-n", "2", "-o", tmp_path / "log", job], "--require", "sendrecv", env=CUDA_ON)
+    done = on_slurm(tmp_path, "ompi4", ["sbatch", "--wait", "-n", "2", "-o", tmp_path / "log", job], "--require", "sendrecv",
+                    env=CUDA_ON | {"OMPI_MCA_oob_tcp_if_include": "lo"})
     assert (done.verdict, done.report["job"]["ranks"]) == (("yes", "passed", 0), 2)
 
 
 def test_discovery_runs_behind_the_launcher(tmp_path):
     """The wrapper stands for a container with an MPI of its own, and then for one without the driver."""
-    inside = f'export PATH={STACKS["impi"].launcher.parent}:$PATH I_MPI_ROOT={STACKS["impi"].launcher.parents[1]}'
+    inside = f'export PATH={STACKS["ompi5"].launcher.parent}:$PATH'
     image = script(tmp_path / "image", f'{inside}; exec "$@"')
-    done = on_slurm(tmp_path / "a", "ompi4", [], "--launcher", f"srun -l -n 2 --mpi=pmi2 {image}", "--require", "sendrecv")
-    assert (done.report["mpi"]["name"], done.unmet(), done.report["environment"][0]["basis"]) == ("Intel MPI", {"I_MPI_OFFLOAD": "1"}, "tested")
+    done = on_slurm(tmp_path / "a", "ompi4", [], "--launcher", f"srun -l -n 2 --mpi=pmix {image}", "--require", "sendrecv")
+    assert (done.report["mpi"]["version"][0], done.unmet(), done.report["environment"][0]["basis"]) == ("5", CUDA_ON, "tested")
     hide_rocm = f"mount --bind /dev/null {(DEBIAN_LIB / 'libamdhip64.so.5').resolve()}"
     bare = script(tmp_path / "bare", f"""{inside}; unset LD_LIBRARY_PATH
 exec unshare --mount sh -c 'mount -t tmpfs run /run; touch /run/.containerenv; {hide_rocm}; exec "$@"' - "$@" """)
-    done = on_slurm(tmp_path / "b", "ompi4", [], "--launcher", f"srun -n 2 --mpi=pmi2 {bare}")
+    done = on_slurm(tmp_path / "b", "ompi4", [], "--launcher", f"srun -n 2 --mpi=pmix {bare}")
     assert done.verdict == ("unknown", "no-driver", 3) and "this container has no GPU driver" in done.out
 
 
