@@ -52,8 +52,11 @@ class Explanation {
   }
 
   std::string text() {
-    const SourcePlace* own = find_first(
-        frames_, [](const SourcePlace& place) { return !is_of_system(place) && !is_of_mpi(place); });
+    const auto is_own = [](const SourcePlace& place) { return !is_of_system(place) && !is_of_mpi(place); };
+    // A compiler's runtime may be linked into the program, and has no lines.
+    const SourcePlace* own =
+        find_first(frames_, [&](const SourcePlace& place) { return is_own(place) && !place.line.empty(); });
+    if (own == nullptr) own = find_first(frames_, is_own);
     judge();
     if (own != nullptr) add("at", own->text());
     for (const Strings& site : record_["site"]) add(site[1], at(site[2]).text());

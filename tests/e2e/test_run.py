@@ -79,7 +79,8 @@ def test_an_abort_in_the_kernels_copy_leads_to_the_cure():
 def fortran(name, binding):
     if not GPU:  # A GPU machine may have no Fortran compiler.
         return Path(os.environ["GPUAWARE_FORTRAN_BUGS"])
-    return compile_fortran(PROGRAMS / "bugs.F90", Path(FOLDER.name) / f"{name}-{binding}", STACKS[name], binding, runtime_flags(GPU))
+    return compile_fortran(PROGRAMS / "bugs.F90", Path(FOLDER.name) / f"{name}-{binding}", STACKS[name], binding,
+                           [*runtime_flags(GPU), *(["-static-libgfortran"] if name == "ompi4" else [])])
 
 
 @pytest.mark.parametrize("name, binding", [
