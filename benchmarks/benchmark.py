@@ -90,7 +90,7 @@ def inspect(options: Options) -> None:
 def cmake(options: Options) -> None:
     environment = environment_for(STACKS["ompi5"], options.simulated, CUDA_ON | {"OMPI_CC": "cc"})
     with tempfile.TemporaryDirectory() as folder:
-        command = ["cmake", "-S", ROOT / "examples/fft", f"-DCMAKE_PREFIX_PATH={BUILD}", "-DMPIEXEC_PREFLAGS=--oversubscribe", "-B"]
+        command: Words = ["cmake", "-S", ROOT / "examples/fft", f"-DCMAKE_PREFIX_PATH={BUILD}", "-DMPIEXEC_PREFLAGS=--oversubscribe", "-B"]
         for label in ("first", "second"):
             preset = run([*command, f"{folder}/preset", "-DHAVE_GPU_MPI=ON"], environment).seconds
             show(f"{label} configure of the example, against a preset answer", run([*command, f"{folder}/checked"], environment).seconds, preset)

@@ -1,5 +1,5 @@
-# shellcheck shell=bash
-# What the scripts share.
+# What the scripts share. Its variables are used by those that source it.
+# shellcheck shell=bash disable=SC2034
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)

@@ -8,18 +8,16 @@ set -euo pipefail
 
 start_slurm() {
   export SLURM_CONF=$1/slurm.conf
-  mkdir -p "$1/state" "$1/spool"
+  mkdir -p "$1/state" "$1/spool" "$1/tmp"
   # getaddrinfo wants an address besides 127.0.0.1.
   ip address add 127.0.0.2/8 dev lo
   printf '%s\n' ClusterName=test SlurmctldHost=localhost "SlurmUser=$(id -un)" "SlurmdUser=$(id -un)" AuthType=auth/none \
     CredType=cred/none ProctrackType=proctrack/linuxproc SelectType=select/cons_tres SelectTypeParameters=CR_CPU \
     SlurmdParameters=config_overrides "StateSaveLocation=$1/state" "SlurmdSpoolDir=$1/spool" "SlurmctldPidFile=$1/controller.pid" \
-    "SlurmdPidFile=$1/node.pid" "NodeName=$(hostname -s) NodeAddr=127.0.0.1 CPUs=16" "PartitionName=all Nodes=ALL Default=YES" >"$SLURM_CONF"
+    "SlurmdPidFile=$1/node.pid" "TmpFS=$1/tmp" "NodeName=$(hostname -s) NodeAddr=127.0.0.1 CPUs=16" "PartitionName=all Nodes=ALL Default=YES" >"$SLURM_CONF"
   slurmctld -D >"$1/controller.log" 2>&1 &
   slurmd -D >"$1/node.log" 2>&1 &
   until [[ $(sinfo -h -o %t 2>/dev/null) == idle ]]; do sleep 0.1; done
-  # The node is shown as idle before it can start a task.
-  until srun --mpi=none true 2>/dev/null; do sleep 0.1; done
 }
 
 start_nodes() {

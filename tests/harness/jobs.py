@@ -23,7 +23,8 @@ _ENTER = 'ip link set lo up && mount -t tmpfs shm /dev/shm && "$@"; exit $?'
 @functools.cache
 def isolation() -> list[str]:
     """Namespaces for processes and the network, where this user may make them."""
-    for as_user in ([], ["--map-root-user"]):
+    ways: list[list[str]] = [[], ["--map-root-user"]]
+    for as_user in ways:
         prefix = ["unshare", *as_user, "--net", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c", _ENTER, "job"]
         if shutil.which("unshare") and subprocess.run([*prefix, "true"], capture_output=True).returncode == 0:
             return prefix
