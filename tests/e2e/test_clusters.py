@@ -122,7 +122,7 @@ def test_under_srun_it_passes_and_reports_a_crash(tmp_path, name):
 
 def test_a_soak_behind_a_wrapper_finds_a_late_fault(tmp_path):
     wrapper = script(tmp_path / "wrapper", 'CUDA_VISIBLE_DEVICES=$SLURM_LOCALID ROCR_VISIBLE_DEVICES=$SLURM_LOCALID exec "$@"')
-    settings = CUDA_ON | {"SIM_GPU_COUNT": "2"} | faults("call=MPI_Irecv do=corrupt after=15")
+    settings = CUDA_ON | {"SIM_GPU_COUNT": "2", "OMPI_MCA_mpi_yield_when_idle": "1"} | faults("call=MPI_Irecv do=corrupt after=15")
     done = on_slurm(tmp_path, "ompi5", [*srun("ompi5"), wrapper], "--soak", "20", "--require", "sendrecv", "--no-trials", env=settings)
     assert done.verdict == ("partial", "soak", 1) and "probe soak (device, epoch" in done.err
     assert [rank["gpu"]["bus_id"] for rank in done.report["ranks"]] == ["0000:10:00.0", "0000:11:00.0"]

@@ -32,6 +32,7 @@ constexpr bool alike() {
   if constexpr (std::is_pointer_v<Ours> && !std::is_void_v<std::remove_pointer_t<Ours>>) {
     return std::is_pointer_v<Theirs> && size_behind<Ours>() == size_behind<Theirs>();
   } else {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is a pointer, and its own size is meant.
     return sizeof(Ours) == sizeof(Theirs) && std::is_class_v<Ours> == std::is_class_v<Theirs> &&
            !std::is_floating_point_v<Theirs>;
   }

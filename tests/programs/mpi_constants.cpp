@@ -29,9 +29,10 @@ int main(int, char** arguments) {
   const Abi abi = abi_of(lookup("ompi_mpi_comm_world") != nullptr, arguments[1]);
   int started = 0;
   MPI_Initialized(&started);
-  bool agree = handle_size(abi) == sizeof(MPI_Datatype) && handle_size(abi) == sizeof(MPI_Request) &&
-               longest_library_version >= MPI_MAX_LIBRARY_VERSION_STRING &&
+  bool agree = longest_library_version >= MPI_MAX_LIBRARY_VERSION_STRING &&
                longest_error_string >= MPI_MAX_ERROR_STRING;
+  for (const std::size_t size : {sizeof(MPI_Datatype), sizeof(MPI_Request)})
+    agree = agree && handle_size(abi) == size;
   for (const AbiConstant& constant : abi_constants) {
     if (real.count(constant.name) != 0 && real[constant.name] == value_in(abi, constant, lookup)) continue;
     std::printf("%s differs\n", constant.name);
