@@ -139,7 +139,7 @@ exit $status
 def test_a_signal_from_outside_is_never_a_yes_and_leaves_nothing(tmp_path, name, victim, signal, call):
     marker, saved = tmp_path / "reached", tmp_path / "out" / "report.json"
     saved.parent.mkdir()
-    settings = CUDA_ON | staged_with(f"call={call} do=pause-once memory=any") | {"FAULT_MARKER": str(marker), "TMPDIR": str(tmp_path / "tmp")}
+    settings = CUDA_ON | staged_with(f"call={call} do=pause-once memory=any") | {"FAULT_MARKER": str(marker), "TMPDIR": str(tmp_path / "tmp"), "OMPI_MCA_mpi_yield_when_idle": "1"}
     stack = STACKS[name]
     # A shell ignores SIGINT for what it starts in the background.
     command = ["env", "--default-signal", CHECK, *stack.selection(), "--require", "scan:managed", "--no-trials", "--timeout", "7", "--json", saved]
