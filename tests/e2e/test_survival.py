@@ -2,7 +2,6 @@
 
 import json
 import re
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -168,13 +167,9 @@ def test_it_needs_no_home():
     assert check_working("--require", "sendrecv", env={"HOME": "/proc/nowhere"}).verdict == ("yes", "passed", 0)
 
 
-def test_many_copies_at_once_on_busy_cores_agree(tmp_path):
-    def copy(way):
-        # Open MPI names its folder after its process id, which is the same in each of our namespaces.
-        return check_working("--require", "core", way=way, env={"OMPI_MCA_mpi_yield_when_idle": "1", "TMPDIR": tempfile.mkdtemp(dir=tmp_path)})
-
+def test_many_copies_at_once_on_busy_cores_agree():
     with ThreadPoolExecutor(6) as pool:
-        results = list(pool.map(copy, ["alone", "mpiexec"] * 3))
+        results = list(pool.map(lambda way: check_working("--require", "core", way=way, env={"OMPI_MCA_mpi_yield_when_idle": "1"}), ["alone", "mpiexec"] * 3))
     assert {done.verdict for done in results} == {("yes", "passed", 0)}
 
 

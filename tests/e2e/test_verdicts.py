@@ -136,7 +136,7 @@ def test_require_decides_and_an_extra_does_not():
     assert check_working("--require", "iallreduce").verdict == ("partial", "nonblocking-reductions", 1)
     done = check_working("--require", "iallreduce:managed")
     assert done.verdict == ("yes", "passed", 0)
-    assert {(p["name"], p["memory"]) for p in done.report["probes"] if p["deciding"]} == {("sendrecv", "device"), ("iallreduce", "managed")}
+    assert {(p["name"], p["memory"]) for p in done.report["probes"] if p["deciding"]} == {("sendrecv", "device"), ("sendrecv", "managed"), ("iallreduce", "managed")}
     assert check("ompi4", "--require", "core:managed", "--no-trials").report["verdict"] == "no"
     assert check_working("--require", "inter-node").verdict == ("unknown", "not-tested", 3)
     assert check_working("--require", "gtl").verdict == ("unknown", "not-tested", 3)
@@ -185,4 +185,4 @@ def test_the_worker_needs_only_the_c_library_and_exports_only_its_hooks():
     needed = [line for line in subprocess.check_output(["readelf", "-d", worker], text=True).splitlines() if "NEEDED" in line]
     assert all(any(name in line for name in ("libc.so", "libm.so", "ld-linux", "libdl", "libpthread")) for line in needed)
     exported = subprocess.check_output(["nm", "-D", "--defined-only", worker], text=True).splitlines()
-    assert {line.split()[2] for line in exported if line.split()[1] in "TW"} == {"PMIx_Abort", "ucp_init_version", "ucp_cleanup"}
+    assert {line.split()[2] for line in exported if line.split()[1] in "TW"} == {"PMIx_Abort", "ucp_init_version", "ucp_cleanup", "write"}

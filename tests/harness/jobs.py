@@ -33,7 +33,7 @@ def isolation() -> list[str]:
 
 def environment_for(stack: Stack | None, gpu: str | None, settings: Mapping[str, str | None] | None = None) -> dict[str, str]:
     """`gpu` names a simulated device; None leaves the machine's own. A setting of None is unset."""
-    kept = ("PATH", "HOME", "LANG", "TMPDIR", "ASAN_OPTIONS", "UBSAN_OPTIONS", *(("LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES") if gpu is None else ()))
+    kept = ("PATH", "HOME", "LANG", "ASAN_OPTIONS", "UBSAN_OPTIONS", *(("LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES") if gpu is None else ()))
     environment = {name: os.environ[name] for name in kept if name in os.environ}
     environment |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
     if not shutil.which("ssh"):
@@ -57,9 +57,11 @@ class Finished:
 
 def run(command: Words, environment: Mapping[str, str], timeout: float = 150, cwd: Path | None = None) -> Finished:
     words = ["timeout", "--kill-after", "5", str(timeout), *isolation(), *map(str, command)]
-    start = time.perf_counter()
-    done = subprocess.run(words, env=environment, stdin=subprocess.DEVNULL, capture_output=True, start_new_session=True, cwd=cwd)
-    seconds = time.perf_counter() - start
+    # Open MPI names its folders after process ids, which repeat from one namespace to the next.
+    with tempfile.TemporaryDirectory() as private:
+        start = time.perf_counter()
+        done = subprocess.run(words, env={"TMPDIR": private, **environment}, stdin=subprocess.DEVNULL, capture_output=True, start_new_session=True, cwd=cwd)
+        seconds = time.perf_counter() - start
     return Finished(done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"), seconds)
 
 
