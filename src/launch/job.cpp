@@ -158,7 +158,9 @@ void Recorder::record(const Event& event) {
     describes_job_ = true;
   } else if (const auto* world = std::get_if<World>(&event); world != nullptr && !run_.world) {
     run_.world = *world;
-  } else if (const auto* layer = std::get_if<Layer>(&event); layer != nullptr && describes_job_) {
+  } else if (const auto* layer = std::get_if<Layer>(&event);
+             layer != nullptr && (describes_job_ || !run_.first_setup)) {
+    // MPI's output can overtake the worker's first event.
     run_.layers.push_back(*layer);
   } else if (const auto* end = std::get_if<Fatal>(&event)) {
     if (case_open_) {
