@@ -140,10 +140,16 @@ Result CaseRunner::soak(const Case& subject) {
   const JobShape shape = bench_.team.shape();
   const int scopes = shape.nodes > 1 && shape.ranks > shape.nodes ? 2 : 1;
   const auto end = Clock::now() + std::chrono::duration<double>(plan_.soak_seconds / scopes);
+  // Inside a launcher each rank draws a seed of its own, and the report gives rank 0's.
+  std::uint64_t seed = 0;
+  for (unsigned shift = 0; shift < 64; shift += 16) {
+    const auto part = static_cast<int>(bench_.team.rank() == 0 ? (plan_.seed >> shift) & 0xffffU : 0);
+    seed |= static_cast<std::uint64_t>(bench_.team.highest(part)) << shift;
+  }
   for (int epoch = 1;; ++epoch) {
     channel_.send(Progress{Phase::probe, subject, epoch});
     nonce_ = static_cast<std::uint32_t>(epoch);
-    Result result = run(subject, epoch_seed(plan_.seed, epoch));
+    Result result = run(subject, epoch_seed(seed, epoch));
     const bool time_is_up =
         bench_.team.highest(Clock::now() >= end || epoch == plan_.soak_epochs ? 1 : 0) != 0;
     if (result.outcome.status == Status::pass && !time_is_up) continue;

@@ -107,3 +107,7 @@ def test_reproducers_of_open_mpis_own_faults(tmp_path):
     done = check_working("--require", "iallreduce,accumulate,ireduce_scatter", "--reproducer", tmp_path)
     assert {finding["id"] for finding in causes(done)} == {"nonblocking-reductions", "accumulate"}
     assert all(build(finding["reproducer"], tmp_path)({}).code == 139 for finding in causes(done))
+
+
+def test_ranks_inside_a_launcher_soak_from_one_seed():
+    assert check_working("--require", "sendrecv", "--soak", "1", way="mpiexec").verdict == ("yes", "passed", 0)
