@@ -59,7 +59,7 @@ def checks(options: Options) -> None:
 def scale(options: Options) -> None:
     """Ranks yield their cores while they wait, since there are more of them than cores."""
     stack = STACKS["ompi4"]
-    environment = environment_for(stack, options.simulated, CUDA_ON | {"OMPI_MCA_mpi_yield_when_idle": "1"})
+    environment = environment_for(stack, options.simulated, CUDA_ON | {"OMPI_MCA_mpi_yield_when_idle": "1", "SIM_GPU_MIB": "8192"})
     for ranks in (2, 4, 16, 64):
         floor = seconds([*stack.mpiexec(ranks), BUILD / "benchmarks/floor", stack.library], environment, options, (0,))
         show(f"--require core, {ranks} ranks", seconds([*stack.mpiexec(ranks), CHECK, "--require", "core"], environment, options, (0,)), floor)
