@@ -30,7 +30,8 @@ add_executable(gpuaware-worker
   worker/pmix_link.cpp
   worker/shared_library.cpp
   worker/team.cpp
-  worker/transfer_watch.cpp)
+  worker/transfer_watch.cpp
+  worker/turnstile.cpp)
 target_link_libraries(gpuaware-worker PRIVATE gpuaware_catalogue Threads::Threads ${CMAKE_DL_LIBS})
 # It needs only the C library and exports only its hooks, so an MPI finds its own C++ runtime, as in an application.
 target_link_options(gpuaware-worker PRIVATE -static-libstdc++ -static-libgcc -rdynamic

@@ -123,9 +123,9 @@ Probes allocation_probes() {
        frees | endures,
        {mib}},
       {"realloc", group, "allocate, send, check and free, with changing sizes", reallocate<Lifetime::fresh>,
-       core | frees},
+       core | frees | recycles},
       {"realloc-static", group, "the same with frees that MPI cannot see, as under a static GPU runtime",
-       reallocate<Lifetime::fresh_and_unseen>, core | frees},
+       reallocate<Lifetime::fresh_and_unseen>, core | frees | recycles},
   };
 }
 

@@ -70,6 +70,20 @@ std::vector<Step> script_for(const Case& subject, Place place, std::uint64_t see
   return script.finish();
 }
 
+Case control_of(const Case& subject) {
+  Case control = subject;
+  control.memory = Memory::host;
+  if (has(std::array{Variant::host_source, Variant::host_target, Variant::before_init}, subject.variant))
+    control.variant = Variant::plain;
+  return control;
+}
+
+bool is_controlled_first(const Case& subject) {
+  if (probe_of(subject).is(trait::gpu_only | trait::thorough | trait::endures)) return false;
+  // A transport that is broken for long messages would otherwise be found at the cost of a launch.
+  return subject.bytes < mib || (subject.probe == "sendrecv" && subject.variant == Variant::plain);
+}
+
 bool can_run(const Case& subject, JobShape shape) {
   const Probe& probe = probe_of(subject);
   if (subject.scope == Scope::inter_node) return shape.nodes > 1 && !probe.is(trait::local | trait::gpu_only);

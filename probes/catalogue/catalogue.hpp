@@ -28,6 +28,8 @@ enum : unsigned {
   inspects = 1U << 8U,
   // Repeats with new seeds for as long as --soak says.
   endures = 1U << 9U,
+  // Fails only when an address comes back, so a reproducer keeps all its rounds and repeats them.
+  recycles = 1U << 10U,
 };
 }
 
@@ -56,6 +58,11 @@ constexpr std::uint64_t epoch_seed(std::uint64_t seed, int epoch) {
   return seed * 1'000'003 + static_cast<std::uint64_t>(epoch);
 }
 std::vector<Step> script_for(const Case& subject, Place place, std::uint64_t seed = 0);
+
+// The same with host buffers.
+Case control_of(const Case& subject);
+// Otherwise its control takes long, and runs only if the case fails.
+bool is_controlled_first(const Case& subject);
 
 // Whether a job of this shape has anywhere to run the case.
 struct JobShape {

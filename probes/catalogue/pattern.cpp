@@ -13,19 +13,17 @@ constexpr std::uint32_t stream_step = 0x85EBCA6A;
 
 template <class T, class Value>
 void render_values(Bytes from, Bytes bytes, unsigned char* out, std::uint32_t start, const Value& value_of) {
-  constexpr Bytes group = 16;
-  T values[chunk_bytes / sizeof(T) + group];
-  while (bytes > 0) {
-    const Bytes skip = from % sizeof(T);
-    const Bytes length = std::min(bytes, chunk_bytes - skip);
-    std::uint32_t word = start + static_cast<std::uint32_t>(from / sizeof(T)) * word_step;
-    const Bytes count = (skip + length + sizeof(T) - 1) / sizeof(T);
-    for (Bytes index = 0; index < count; ++index, word += word_step) values[index] = value_of(word);
-    std::memcpy(out, reinterpret_cast<const unsigned char*>(values) + skip, length);
-    from += length;
+  std::uint32_t word = start + static_cast<std::uint32_t>(from / sizeof(T)) * word_step;
+  const auto put = [&](Bytes skip, Bytes length) {
+    const T value = value_of(word);
+    std::memcpy(out, reinterpret_cast<const unsigned char*>(&value) + skip, length);
+    word += word_step;
     out += length;
-    bytes -= length;
-  }
+  };
+  const Bytes head = std::min(bytes, (sizeof(T) - from % sizeof(T)) % sizeof(T));
+  if (head > 0) put(from % sizeof(T), head);
+  for (Bytes whole = (bytes - head) / sizeof(T); whole > 0; --whole) put(0, sizeof(T));
+  put(0, (bytes - head) % sizeof(T));
 }
 
 // Each rank's number is a shared small one plus its own, so sums are cheap, and exact in any order.
@@ -35,7 +33,7 @@ void render_sum(const Piece& piece, std::uint32_t start, Bytes from, Bytes bytes
   int own_parts = 0;
   for (int rank = piece.first_rank; rank <= piece.last_rank; ++rank) own_parts += 1 + rank % 13;
   render_values<T>(from, bytes, out, start, [=](std::uint32_t word) {
-    return static_cast<T>(static_cast<int>(word >> 24U) * ranks + own_parts);
+    return static_cast<T>(static_cast<int>(word >> 24U)) * static_cast<T>(ranks) + static_cast<T>(own_parts);
   });
 }
 
@@ -57,8 +55,12 @@ void render_piece(const Layout& layout, const Piece& piece, std::uint32_t nonce,
 // Undefined pieces are taken from `actual`, where there is one.
 void render_window(const Layout& layout, std::uint32_t nonce, Window window, unsigned char* out,
                    const unsigned char* actual) {
-  std::memset(out, layout.filler, window.bytes);
   const std::int64_t window_end = window.start + static_cast<std::int64_t>(window.bytes);
+  const bool covered = std::any_of(layout.pieces.begin(), layout.pieces.end(), [&](const Piece& piece) {
+    return piece.first_rank != any_contents && static_cast<std::int64_t>(piece.offset) <= window.start &&
+           static_cast<std::int64_t>(piece.offset + piece.bytes) >= window_end;
+  });
+  if (!covered) std::memset(out, layout.filler, window.bytes);
   for (const Piece& piece : layout.pieces) {
     const auto piece_start = static_cast<std::int64_t>(piece.offset);
     const std::int64_t start = std::max(window.start, piece_start);

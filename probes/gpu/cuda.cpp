@@ -64,10 +64,10 @@ class Cuda final : public Gpu {
     }
   }
 
-  void copy(void* to, const void* from, Bytes bytes) override {
-    call(cuMemcpy, to, from, bytes);
-    call(cuStreamSynchronize, nullptr);
+  void start_copy(void* to, const void* from, Bytes bytes) override {
+    call(cuMemcpyAsync, to, from, bytes, nullptr);
   }
+  void finish_copies() override { call(cuStreamSynchronize, nullptr); }
 
   Bytes free_bytes() override {
     std::size_t free = 0;

@@ -30,7 +30,7 @@ namespace gpuaware::cuda {
   X(cuMemFree_v2, void*) \
   X(cuMemFreeHost, void*) \
   X(cuMemFreeAsync, void*, void*) \
-  X(cuMemcpy, void*, const void*, std::size_t) \
+  X(cuMemcpyAsync, void*, const void*, std::size_t, void*) \
   X(cuPointerGetAttribute, void*, int, const void*) \
   X(cuMemGetAllocationGranularity, std::size_t*, const VirtualProperties*, int) \
   X(cuMemAddressReserve, void**, std::size_t, std::size_t, void*, unsigned long long) \

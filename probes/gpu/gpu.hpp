@@ -47,8 +47,13 @@ class Gpu {
   virtual void attach_thread() = 0;
   virtual void* allocate(Memory memory, Bytes bytes, Route route) = 0;
   virtual void release(Memory memory, void* address, Bytes bytes, Route route) = 0;
-  // Complete on return, in any direction.
-  virtual void copy(void* to, const void* from, Bytes bytes) = 0;
+  // In any direction.
+  virtual void start_copy(void* to, const void* from, Bytes bytes) = 0;
+  virtual void finish_copies() = 0;
+  void copy(void* to, const void* from, Bytes bytes) {
+    start_copy(to, from, bytes);
+    finish_copies();
+  }
   virtual Bytes free_bytes() = 0;
   virtual bool is_device_address(const void* address) = 0;
 

@@ -79,10 +79,10 @@ class Hip final : public Gpu {
     }
   }
 
-  void copy(void* to, const void* from, Bytes bytes) override {
-    call(hipMemcpy, to, from, bytes, copy_inferred);
-    call(hipStreamSynchronize, nullptr);
+  void start_copy(void* to, const void* from, Bytes bytes) override {
+    call(hipMemcpyAsync, to, from, bytes, copy_inferred, nullptr);
   }
+  void finish_copies() override { call(hipStreamSynchronize, nullptr); }
 
   Bytes free_bytes() override {
     std::size_t free = 0;

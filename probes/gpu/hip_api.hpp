@@ -43,7 +43,7 @@ constexpr unsigned ipc_open_flag(int major) { return major >= 6 ? 1 : 0; }
   X(hipFree, void*) \
   X(hipHostFree, void*) \
   X(hipFreeAsync, void*, void*) \
-  X(hipMemcpy, void*, const void*, std::size_t, int) \
+  X(hipMemcpyAsync, void*, const void*, std::size_t, int, void*) \
   X(hipPointerGetAttributes, PointerAttributes*, const void*) \
   X(hipIpcGetMemHandle, IpcHandle*, void*) \
   X(hipIpcOpenMemHandle, void**, IpcHandle, unsigned) \

@@ -18,6 +18,24 @@ Route route_of(Lifetime lifetime) {
 bool takes_gpu_memory(Memory memory) { return memory != Memory::host && memory != Memory::pinned; }
 bool cpu_addressed(Memory memory) { return !takes_gpu_memory(memory); }
 
+// With both guards.
+Window extent_of(const Placed& buffer) {
+  return {-static_cast<std::int64_t>(buffer.margins.before),
+          buffer.margins.before + buffer.bytes + buffer.margins.after};
+}
+
+// Two of them fit a core's own cache. They are about equal, since a short one would be slow.
+std::vector<Window> windows_of(const Placed& buffer) {
+  constexpr Bytes longest = 512 * kib;
+  const auto [start, total] = extent_of(buffer);
+  const Bytes count = (total + longest - 1) / longest;
+  const Bytes share = (total / count + 4 * kib) / (4 * kib) * (4 * kib);
+  std::vector<Window> windows;
+  for (Bytes done = 0; done < total; done += share)
+    windows.push_back({start + static_cast<std::int64_t>(done), std::min(share, total - done)});
+  return windows;
+}
+
 }  // namespace
 
 Buffers::Key Buffers::key_of(const Case& subject, const Allocate& step) {
@@ -90,40 +108,44 @@ void Buffers::release(const Placed& buffer) {
   gpu_.release(allocation.memory, allocation.base, allocation.capacity, route_of(allocation.lifetime));
 }
 
-unsigned char* Buffers::staging(int which) {
-  unsigned char*& area = staging_.at(static_cast<std::size_t>(which));
-  if (area == nullptr) area = allocate(Memory::pinned, staging_bytes, Lifetime::kept).base;
-  return area;
+unsigned char* Buffers::staging(std::size_t turn) {
+  if (staging_ == nullptr) staging_ = allocate(Memory::pinned, 2 * staging_bytes, Lifetime::kept).base;
+  return staging_ + turn % 2 * staging_bytes;
 }
 
-template <class Visit>
-void Buffers::for_each_window(const Placed& buffer, const Visit& visit) {
-  const Bytes total = buffer.margins.before + buffer.bytes + buffer.margins.after;
-  for (Bytes done = 0; done < total; done += staging_bytes) {
-    const auto start = static_cast<std::int64_t>(done - buffer.margins.before);
-    visit(Window{start, std::min(staging_bytes, total - done)}, buffer.data + start);
-  }
-}
-
+// The CPU works on one window while the GPU copies another.
 void Buffers::write(const Placed& buffer, const Layout& layout, std::uint32_t nonce) {
-  for_each_window(buffer, [&](Window window, unsigned char* address) {
-    if (cpu_addressed(buffer.allocation.memory)) return render(layout, nonce, window, address);
-    render(layout, nonce, window, staging());
+  const Allocation& allocation = buffer.allocation;
+  if (cpu_addressed(allocation.memory))
+    return render(layout, nonce, extent_of(buffer), buffer.data + extent_of(buffer).start);
+  std::size_t turn = 0;
+  for (const Window window : windows_of(buffer)) {
+    unsigned char* area = staging(turn++);
+    unsigned char* address = buffer.data + window.start;
+    render(layout, nonce, window, area);
     // NVIDIA's driver sends a short upload through the compute queue, where it waits ten times as long for a
     // time slice if ranks share the GPU. What lies beyond the guard does not matter.
-    const auto room = static_cast<Bytes>(buffer.allocation.base + buffer.allocation.capacity - address);
-    const Bytes padded = lives_on_device(buffer.allocation.memory) ? std::min(68 * kib, room) : 0;
-    gpu_.copy(address, staging(), std::max(window.bytes, padded));
-  });
+    const auto room = static_cast<Bytes>(allocation.base + allocation.capacity - address);
+    const Bytes padded = lives_on_device(allocation.memory) ? std::min(68 * kib, room) : 0;
+    gpu_.finish_copies();
+    gpu_.start_copy(address, area, std::max(window.bytes, padded));
+  }
+  gpu_.finish_copies();
 }
 
 Mismatch Buffers::verify(const Placed& buffer, const Layout& layout, std::uint32_t nonce) {
   Mismatch mismatch;
-  for_each_window(buffer, [&](Window window, unsigned char* address) {
-    const bool direct = cpu_addressed(buffer.allocation.memory);
-    if (!direct) gpu_.copy(staging(), address, window.bytes);
-    compare(layout, nonce, window, direct ? address : staging(), mismatch);
-  });
+  if (cpu_addressed(buffer.allocation.memory)) {
+    compare(layout, nonce, extent_of(buffer), buffer.data + extent_of(buffer).start, mismatch);
+    return mismatch;
+  }
+  const std::vector<Window> windows = windows_of(buffer);
+  for (std::size_t turn = 0; turn <= windows.size(); ++turn) {
+    if (turn < windows.size())
+      gpu_.start_copy(staging(turn), buffer.data + windows[turn].start, windows[turn].bytes);
+    if (turn > 0) compare(layout, nonce, windows[turn - 1], staging(turn - 1), mismatch);
+    gpu_.finish_copies();
+  }
   return mismatch;
 }
 

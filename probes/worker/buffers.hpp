@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "catalogue/script.hpp"
+#include "catalogue/catalogue.hpp"
 #include "gpu/gpu.hpp"
 
 namespace gpuaware {
@@ -31,7 +31,7 @@ struct Shortage : std::runtime_error {
 
 class Buffers {
  public:
-  static constexpr Bytes staging_bytes = 4 * mib + 8 * kib;
+  static constexpr Bytes staging_bytes = measured_sizes.back();
 
   explicit Buffers(Gpu& gpu) : gpu_(gpu) {}
 
@@ -46,19 +46,17 @@ class Buffers {
   void write(const Placed& buffer, const Layout& layout, std::uint32_t nonce);
   Mismatch verify(const Placed& buffer, const Layout& layout, std::uint32_t nonce);
 
-  // Pinned host memory, of `staging_bytes`.
-  unsigned char* staging(int which = 0);
+  // Two areas of pinned host memory, each of `staging_bytes`, which take turns.
+  unsigned char* staging(std::size_t turn);
 
  private:
   using Key = std::tuple<Memory, bool, int, Bytes>;
   static Key key_of(const Case& subject, const Allocate& step);
   Allocation allocate(Memory memory, Bytes capacity, Lifetime lifetime);
-  template <class Visit>
-  void for_each_window(const Placed& buffer, const Visit& visit);
 
   Gpu& gpu_;
   std::map<Key, Allocation> kept_;
-  std::array<unsigned char*, 2> staging_{};
+  unsigned char* staging_ = nullptr;
 };
 
 }  // namespace gpuaware

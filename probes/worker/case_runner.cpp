@@ -7,6 +7,7 @@
 
 #include "worker/last_words.hpp"
 #include "worker/measure.hpp"
+#include "worker/turnstile.hpp"
 
 namespace gpuaware {
 namespace {
@@ -15,10 +16,15 @@ bool is_plain(const Case& subject, const char* probe) {
   return subject.probe == probe && subject.memory == Memory::device && subject.variant == Variant::plain;
 }
 
+// Here it costs no launch. A soak's control must know how far the soak got, so it gets one.
+bool calls_for_control(const Case& subject, Status status) {
+  return failed(status) && status != Status::host_access && subject.memory != Memory::host &&
+         !is_controlled_first(subject) && !probe_of(subject).is(trait::gpu_only | trait::endures);
+}
+
 }  // namespace
 
 void CaseRunner::run_all() {
-  std::optional<Series> series;
   std::set<Series> not_passing;
   bool has_freed = false;
   for (std::size_t index = 0; index < plan_.cases.size(); ++index) {
@@ -29,20 +35,32 @@ void CaseRunner::run_all() {
     const bool worth_sweeping =
         !unaware_ && (subject.bytes < 16 || not_passing.count(series_of(subject)) == 0);
     if (subject.sweep && !worth_sweeping) continue;
-    channel_.send(Progress{Phase::probe, subject});
-    if (plan_.lockstep && bench_.team.rank() == 0 && series != series_of(subject)) channel_.receive();
-    series = series_of(subject);
+    announce(subject);
     const Probe& probe = probe_of(subject);
     if (probe.is(trait::frees) && subject.memory != Memory::host && !std::exchange(has_freed, true)) {
       allocate_before_any_free(index);
     }
 
-    const Result result = probe.is(trait::endures) ? soak(subject) : run(subject, 0);
-    if (result.outcome.status != Status::pass) not_passing.insert(series_of(subject));
-    if (is_plain(subject, "sendrecv") && result.outcome.status == Status::host_access) unaware_ = true;
-    if (bench_.team.rank() == 0) channel_.send(result);
+    const Status status = report(probe.is(trait::endures) ? soak(subject) : run(subject, 0));
+    if (is_plain(subject, "sendrecv") && status == Status::host_access) unaware_ = true;
     if (unaware_ && plan_.is_trial) return;
+    const bool first_of_series = status != Status::pass && not_passing.insert(series_of(subject)).second;
+    if (first_of_series && !plan_.is_trial && calls_for_control(subject, status)) {
+      announce(control_of(subject));
+      report(run(control_of(subject), 0));
+    }
   }
+}
+
+void CaseRunner::announce(const Case& subject) {
+  channel_.send(Progress{Phase::probe, subject});
+  if (plan_.lockstep && bench_.team.rank() == 0 && series_ != series_of(subject)) channel_.receive();
+  series_ = series_of(subject);
+}
+
+Status CaseRunner::report(const Result& result) {
+  if (bench_.team.rank() == 0) channel_.send(result);
+  return result.outcome.status;
 }
 
 // A stale cache entry belongs to an address, and must not be blamed on a later probe that happens to get it.
@@ -122,9 +140,9 @@ Outcome CaseRunner::interpret(const Case& subject, const std::vector<Step>& step
 std::optional<Measurement> CaseRunner::measure(const Case& subject) {
   if (plan_.is_trial) {
     if (!is_plain(subject, "sendrecv") || subject.bytes != measured_sizes.back()) return std::nullopt;
-    if (bench_.team.rank() == 0) turnstile_.wait_until_alone();
+    if (bench_.team.rank() == 0) turnstile::wait_until_alone();
     Measurement measurement = measure_bandwidth(bench_, subject);
-    turnstile_.leave();
+    turnstile::leave();
     return measurement;
   }
   if (is_plain(subject, "sendrecv") && has(measured_sizes, subject.bytes))
@@ -141,11 +159,7 @@ Result CaseRunner::soak(const Case& subject) {
   const int scopes = shape.nodes > 1 && shape.ranks > shape.nodes ? 2 : 1;
   const auto end = Clock::now() + std::chrono::duration<double>(plan_.soak_seconds / scopes);
   // Inside a launcher each rank draws a seed of its own, and the report gives rank 0's.
-  std::uint64_t seed = 0;
-  for (unsigned shift = 0; shift < 64; shift += 16) {
-    const auto part = static_cast<int>(bench_.team.rank() == 0 ? (plan_.seed >> shift) & 0xffffU : 0);
-    seed |= static_cast<std::uint64_t>(bench_.team.highest(part)) << shift;
-  }
+  const std::uint64_t seed = std::stoull(bench_.team.broadcast(std::to_string(plan_.seed), 0));
   for (int epoch = 1;; ++epoch) {
     channel_.send(Progress{Phase::probe, subject, epoch});
     nonce_ = static_cast<std::uint32_t>(epoch);

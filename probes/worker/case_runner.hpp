@@ -3,18 +3,19 @@
 
 #include "worker/channel.hpp"
 #include "worker/interpreter.hpp"
-#include "worker/turnstile.hpp"
 
 namespace gpuaware {
 
 class CaseRunner {
  public:
-  CaseRunner(Workbench bench, const Plan& plan, Channel& channel, Turnstile& turnstile)
-      : bench_(bench), plan_(plan), channel_(channel), turnstile_(turnstile), unaware_(plan.unaware) {}
+  CaseRunner(Workbench bench, const Plan& plan, Channel& channel)
+      : bench_(bench), plan_(plan), channel_(channel), unaware_(plan.unaware) {}
 
   void run_all();
 
  private:
+  void announce(const Case& subject);
+  Status report(const Result& result);
   Result run(const Case& subject, std::uint64_t seed);
   Result soak(const Case& subject);
   Outcome interpret(const Case& subject, const std::vector<Step>& steps);
@@ -26,8 +27,8 @@ class CaseRunner {
   Workbench bench_;
   const Plan& plan_;
   Channel& channel_;
-  Turnstile& turnstile_;
   bool unaware_;
+  std::optional<Series> series_;
   std::uint32_t nonce_ = 0;
 };
 

@@ -14,12 +14,11 @@ enum class Opening {
   // Exactly as a program has it, until the fault that would have killed the program.
   on_fault,
   // Also covers copies by the kernel or a peer, which end in an abort or a hang. It can make a path look
-  // usable that
-  // MPI would otherwise avoid, so it is for stacks that are known to fail.
+  // usable that MPI would otherwise avoid, so it is for stacks that are known to fail.
   at_once,
 };
 
-void watch(void* address, Bytes bytes, Opening opening);
+void watch(void* address, Bytes bytes, Bytes bytes_in_use, Opening opening);
 // Restores the range, before it is freed or reused.
 void unwatch(void* address);
 
@@ -27,6 +26,8 @@ void unwatch(void* address);
 enum class Fault { elsewhere, survived, unsurvivable };
 Fault on_fault(void* address);
 
+// Whether `take` would find an access.
+bool seen();
 // The call chain of the first access since this was last called. It is empty where no fault showed one.
 std::optional<Strings> take();
 

@@ -55,7 +55,7 @@ void Interpreter::operator()(const Allocate& step) {
   const Allocation& allocation =
       (live_[step.buffer] = bench_.buffers.place(subject_, step, element)).allocation;
   if (lives_on_device(allocation.memory) && !bench_.gpu.setup.host_readable) {
-    host_access::watch(allocation.base, allocation.capacity, opening_);
+    host_access::watch(allocation.base, allocation.capacity, step.bytes, opening_);
   }
 }
 
@@ -70,7 +70,7 @@ void Interpreter::operator()(const Write& step) {
 }
 
 void Interpreter::operator()(const Verify& step) {
-  if (failed(outcome_.status)) return;
+  if (failed(outcome_.status) || host_access::seen()) return;
   const Placed& buffer = live_.at(step.buffer);
   const Mismatch mismatch = bench_.buffers.verify(buffer, step.layout, nonce_);
   if (mismatch.count == 0) return;

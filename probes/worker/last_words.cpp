@@ -12,6 +12,7 @@
 #include "worker/call_chain.hpp"
 #include "worker/host_access.hpp"
 #include "worker/shared_library.hpp"
+#include "worker/turnstile.hpp"
 
 namespace gpuaware {
 namespace {
@@ -76,6 +77,7 @@ void catch_fatal_signals(int events) {
 }
 
 void park() {
+  turnstile::leave();
   for (;;) pause();
 }
 

@@ -12,6 +12,7 @@
 #include "worker/last_words.hpp"
 #include "worker/pmix_link.hpp"
 #include "worker/shared_library.hpp"
+#include "worker/turnstile.hpp"
 
 namespace gpuaware {
 namespace {
@@ -49,7 +50,7 @@ void start_mpi(Mpi& mpi, const Plan& plan) {
 }
 
 void work(const Plan& plan, Channel& channel, int events) {
-  Turnstile turnstile(plan.local_rank == 0 ? plan.turnstile : "");
+  if (plan.local_rank == 0) turnstile::enter(plan.turnstile);
   load_libraries(plan);
   catch_fatal_signals(events);
   report_pmix_library();
@@ -83,9 +84,9 @@ void work(const Plan& plan, Channel& channel, int events) {
 
   const bool everyone_has_a_gpu = team.highest(gpu ? 0 : 1) == 0;
   if (everyone_has_a_gpu && team.shape().ranks > 1)
-    CaseRunner({mpi, *gpu, team, *buffers}, plan, channel, turnstile).run_all();
+    CaseRunner({mpi, *gpu, team, *buffers}, plan, channel).run_all();
 
-  turnstile.leave();
+  turnstile::leave();
   std::fflush(nullptr);
   channel.send(Progress{Phase::finalize, {}});
   quiet_pmix_link();

@@ -63,7 +63,7 @@ class Check {
     try {
       start_campaign(request_.launcher.empty() ? choose_launcher(chosen_because)
                                                : users_launcher(request_.launcher, environment_));
-      campaign_->run({{evidence_.planned, {}, &evidence_.run}}, deadline_for_probes());
+      unfinished_ = campaign_->run_once({evidence_.planned, {}, &evidence_.run}, deadline_for_probes());
     } catch (const NotFound& absence) {
       evidence_.cut_short = {absence.reason, absence.what()};
     }
@@ -91,10 +91,8 @@ class Check {
     if (enclosure.rank != 0) return std::nullopt;
     evidence_.run.launches = 1;
     evidence_.run.breakdown = recorder.breakdown;
-    if (reached_probes(evidence_.run) && start_nested_campaign()) {
-      campaign_->run(campaign_->remainder({reachable(evidence_.planned), {}, &evidence_.run}, recorder.fatal),
-                     deadline_for_probes());
-    }
+    if (reached_probes(evidence_.run) && start_nested_campaign())
+      unfinished_ = campaign_->remainder({reachable(evidence_.planned), {}, &evidence_.run}, recorder.fatal);
     return finish();
   }
 
@@ -187,6 +185,18 @@ class Check {
     return deadline_ - reserved;
   }
 
+  // Workarounds can be tried while extras are still costing launches. A fault that those show gets its turn.
+  [[nodiscard]] bool can_try_cures_meanwhile() const {
+    if (!request_.try_cures || request_.full || head_start_ || campaign_->slots() < 2) return false;
+    const std::vector<Requirement> deciding = deciding_requirements(request_);
+    for (const Errand& errand : unfinished_) {
+      if (any_of(errand.cases, [&](const Case& subject) { return meets(subject, deciding); })) return false;
+    }
+    const std::vector<Trial> round = next_trials(evidence_);
+    return !round.empty() &&
+           all_of(round, [](const Trial& trial) { return trial.purpose == Purpose::workaround; });
+  }
+
   // Narrowing a failure and trying its cures do not wait for each other.
   void follow_up() {
     bool learning = true;
@@ -197,6 +207,7 @@ class Check {
            learning ? follow_up_cases(evidence_) : std::vector<std::vector<Case>>{}) {
         if (!reachable(cases).empty()) errands.push_back({reachable(cases), {}, &evidence_.run});
       }
+      append(errands, std::exchange(unfinished_, {}));
       if (errands.empty()) return;
       const std::size_t known = evidence_.run.results.size();
       campaign_->run(errands, deadline_);
@@ -206,6 +217,8 @@ class Check {
   }
 
   Evidence finish() {
+    if (!unfinished_.empty() && !can_try_cures_meanwhile())
+      campaign_->run(std::exchange(unfinished_, {}), deadline_for_probes());
     if (early_trials_.valid()) evidence_.trials = early_trials_.get();
     if (campaign_ && reached_probes(evidence_.run)) follow_up();
     if (!request_.try_cures) evidence_.no_further_jobs = "--no-trials was given";
@@ -227,6 +240,8 @@ class Check {
   const double deadline_;
   std::optional<Launcher> launcher_;
   std::optional<Campaign> campaign_;
+  // What the first launch left for further ones.
+  std::vector<Errand> unfinished_;
   std::optional<Campaign> head_start_;
   std::future<std::vector<Trial>> early_trials_;
   bool head_start_considered_ = false;

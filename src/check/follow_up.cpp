@@ -24,13 +24,8 @@ Cases missing_controls(const std::vector<Cause>& causes, const Results& results,
                        const std::set<Case>& planned) {
   std::set<Case> controls;
   for (const Cause& cause : causes) {
-    std::set<Series> blamed;
     for (const Case& subject : cause.cases) {
-      const bool only_a_gpu_could = results.find(subject)->outcome.status == Status::host_access;
-      if (only_a_gpu_could || results.passes(control_of(subject))) blamed.insert(series_of(subject));
-    }
-    for (const Case& subject : cause.cases) {
-      if (blamed.count(series_of(subject)) != 0) continue;
+      if (results.is_pinned_on_gpu(series_of(subject))) continue;
       const Case control = at_size(control_of(subject), subject.bytes);
       if (results.find(control) == nullptr && planned.count(control) == 0 &&
           !probe_of(subject).is(trait::gpu_only))

@@ -46,11 +46,8 @@ class CaseList {
       std::vector<Case> series;
       for (const Bytes bytes : sizes_of(probe, memory, variant))
         series.push_back({probe.name, memory, variant, scope, bytes});
-      // These are long, so their control runs only if they fail.
-      if (!probe.is(trait::gpu_only | trait::thorough | trait::endures)) {
-        for (const Case& subject : series) {
-          if (controls_every_size || subject.bytes < mib) add_once(control_of(subject));
-        }
+      for (const Case& subject : series) {
+        if (is_controlled_first(subject)) add_once(control_of(subject));
       }
       for (const Case& subject : series) add_once(subject);
     }
@@ -60,8 +57,6 @@ class CaseList {
   }
 
   std::vector<Case> cases;
-  // Otherwise the control of a long message runs only if that message fails.
-  bool controls_every_size = true;
 
  private:
   void add_once(const Case& subject) {
@@ -133,7 +128,8 @@ std::vector<Case> sweep_of(const std::vector<Case>& cases) {
 }
 
 // The IPC probe must not be lost to a fault that it would explain. Unseen frees leave stale entries that
-// would fail any probe which allocates after them, so they end the first part.
+// would fail any probe which allocates after them, so they end the first part. One-sided calls are often
+// fatal and have no known cure, so trials need not wait for them.
 int stage_of(const Case& subject, const std::vector<Requirement>& deciding) {
   const Probe& probe = probe_of(subject);
   const bool decides =
@@ -142,7 +138,8 @@ int stage_of(const Case& subject, const std::vector<Requirement>& deciding) {
   if (probe.is(trait::gpu_only)) return 0;
   if (decides && subject.probe == "realloc-static") return 4;
   if (decides) return probe.is(trait::frees) ? 2 : 1;
-  return probe.is(trait::thorough) ? 3 : 5;
+  if (probe.is(trait::thorough)) return 3;
+  return probe.group == "one-sided" ? 6 : 5;
 }
 
 }  // namespace
@@ -213,7 +210,6 @@ std::vector<Case> plan_cases(const Request& request) {
   CaseList list;
   for (const Requirement& each : deciding)
     list.add(*find_probe(each.probe), each.memory, Variant::plain, each.scope);
-  list.controls_every_size = false;
   if (request.required.empty()) add_extras(list, request);
   for (const Probe& probe : catalogue()) {
     const bool wanted = request.required.empty() ? !probe.is(unusual) : meets({probe.name}, deciding);
@@ -239,14 +235,6 @@ bool is_planned_size(const Case& subject) {
 
 bool is_basic(const Case& subject) {
   return subject.probe == "sendrecv" && subject.memory == Memory::device && subject.variant == Variant::plain;
-}
-
-Case control_of(const Case& subject) {
-  Case control = subject;
-  control.memory = Memory::host;
-  if (has(std::array{Variant::host_source, Variant::host_target, Variant::before_init}, subject.variant))
-    control.variant = Variant::plain;
-  return control;
 }
 
 JobShape shape_of(const Run& run) {

@@ -27,8 +27,6 @@ bool is_planned_size(const Case& subject);
 
 // Send/recv on device memory, which always runs and always decides.
 bool is_basic(const Case& subject);
-// The same with host buffers.
-Case control_of(const Case& subject);
 // Two ranks on one node, until a launch has said otherwise.
 JobShape shape_of(const Run& run);
 

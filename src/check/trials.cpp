@@ -68,8 +68,28 @@ std::vector<Trial> switch_trials(const Evidence& evidence, const Treatment& trea
   return trials;
 }
 
+// A trial may start before a failing series has run at all its sizes.
+void add_sizes_to_come(Cases& cases, const Evidence& evidence, const Results& results) {
+  std::set<Series> series;
+  for (const Case& subject : cases) series.insert(series_of(subject));
+  for (const Case& subject : evidence.planned) {
+    if (!subject.sweep && series.count(series_of(subject)) != 0 && results.find(subject) == nullptr)
+      add_once(cases, subject);
+  }
+}
+
+bool was_tried(const Evidence& evidence, const Settings& settings, const Cause& cause) {
+  return any_of(evidence.trials, [&](const Trial& trial) {
+    return trial.settings == settings &&
+           any_of(cause.cases, [&](const Case& subject) { return has(trial.cases, subject); });
+  });
+}
+
+// They may be asked for again, for causes that later launches showed.
 std::vector<Trial> workaround_trials(const Evidence& evidence, const Treatment& treatment) {
-  const Trial* base = treatment.adopted();
+  const bool has_switched = has_run(evidence, Purpose::switches);
+  if (has_switched && has_run(evidence, Purpose::workaround)) return {};
+  const Trial* base = has_switched ? treatment.adopted() : nullptr;
   const Results results(base != nullptr ? base->run : evidence.run);
   std::vector<Cause> causes = find_causes(results);
   if (const std::optional<Cause> host = host_cause(results)) causes.push_back(*host);
@@ -77,16 +97,19 @@ std::vector<Trial> workaround_trials(const Evidence& evidence, const Treatment& 
   for (const Remedy& remedy : treatment.untried_workarounds()) {
     Trial trial{Purpose::workaround, base != nullptr ? base->settings : Settings{},
                 deciding_cases(evidence, treatment)};
+    trial.settings = merged(trial.settings, {remedy.setting});
     bool fits = false;
     for (const Cause& cause : causes) {
       if (!has(remedy.row->symptoms, cause.symptom) ||
-          (evidence.enclosed && cause.symptom == Symptom::network))
+          (evidence.enclosed && cause.symptom == Symptom::network) ||
+          was_tried(evidence, trial.settings, cause))
         continue;
       add_examples(trial.cases, cause, treatment);
       fits = true;
     }
-    trial.settings = merged(trial.settings, {remedy.setting});
-    if (fits) trials.push_back(trial);
+    if (!fits) continue;
+    add_sizes_to_come(trial.cases, evidence, treatment.observed());
+    trials.push_back(trial);
   }
   return trials;
 }
@@ -140,7 +163,7 @@ std::vector<Trial> next_trials(const Evidence& evidence) {
   const bool past_combination = has_run(evidence, Purpose::combination) || has_run(evidence, Purpose::need);
   const bool past_workarounds = past_combination || has_run(evidence, Purpose::workaround);
   if (!past_workarounds && !has_run(evidence, Purpose::switches)) trials = switch_trials(evidence, treatment);
-  if (trials.empty() && !past_workarounds) trials = workaround_trials(evidence, treatment);
+  if (trials.empty() && !past_combination) trials = workaround_trials(evidence, treatment);
   if (trials.empty() && !past_combination) trials = combination_trials(evidence, treatment);
   if (trials.empty()) trials = need_trials(evidence, treatment);
 

@@ -69,6 +69,9 @@ ProbeSummary summarise(const Case& first, const std::set<Bytes>& sizes, const Fa
   }
   if (worst != nullptr && worst->outcome.status != Status::pass) {
     describe_failure(entry, *worst, facts);
+    if (entry.control == Status::pass && failed(entry.status) &&
+        !facts.results.is_pinned_on_gpu(series_of(first)))
+      entry.control = Status::skipped;
   } else if (any_of(entry.sizes, [](const SizeStatus& size) { return size.status == Status::skipped; })) {
     entry.status = Status::skipped;
     // The reason is the same for thousands of series, unless their own control is it.

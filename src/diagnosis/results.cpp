@@ -43,6 +43,14 @@ bool Results::series_is_gpu_fault(const Case& subject) const {
          any_of(series->second, [&](const auto& size) { return is_gpu_fault(size.second->subject); });
 }
 
+bool Results::is_pinned_on_gpu(const Series& series) const {
+  return any_of(by_series_.at(series), [&](const auto& size) {
+    const Result& result = *size.second;
+    return result.outcome.status == Status::host_access ||
+           (failed(result.outcome.status) && passes(control_of(result.subject)));
+  });
+}
+
 bool Results::unaware() const {
   const Scope scope = shape_of(run_).ranks > shape_of(run_).nodes ? Scope::intra_node : Scope::inter_node;
   const auto series = by_series_.find({"sendrecv", Memory::device, Variant::plain, scope});

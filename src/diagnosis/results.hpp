@@ -27,6 +27,8 @@ class Results {
   [[nodiscard]] bool is_gpu_fault(const Case& subject) const;
   // The same at any size.
   [[nodiscard]] bool series_is_gpu_fault(const Case& subject) const;
+  // Some failure of it is one that only a GPU buffer can have, or host buffers pass the same case.
+  [[nodiscard]] bool is_pinned_on_gpu(const Series& series) const;
 
   // Device send/recv is touched by the CPU, and works at no size.
   [[nodiscard]] bool unaware() const;

@@ -52,17 +52,27 @@ Campaign::~Campaign() {
 void Campaign::run(const std::vector<Errand>& errands, double deadline) {
   std::unique_lock lock(mutex_);
   waiting_.assign(errands.begin(), errands.end());
-  if (!scratch_ && slots() > 1 && errands.size() > 1) scratch_.emplace(launcher_.environment);
+  const bool has_trial = any_of(errands, [](const Errand& errand) { return errand.is_trial; });
+  if (!scratch_ && has_trial && slots() > 1 && errands.size() > 1) scratch_.emplace(launcher_.environment);
   for (;; changed_.wait(lock)) {
     if (now() >= deadline || interrupted() != 0) waiting_.clear();
-    for (; !waiting_.empty() && running_ < slots(); waiting_.pop_front()) {
-      const Errand& errand = waiting_.front();
-      threads_.emplace_back(&Campaign::launch, this, errand, plan_for(errand, deadline));
-      ++errand.run->launches;
-      ++running_;
-    }
+    for (; !waiting_.empty() && running_ < slots(); waiting_.pop_front()) start(waiting_.front(), deadline);
     if (running_ == 0) return;
   }
+}
+
+std::vector<Errand> Campaign::run_once(const Errand& errand, double deadline) {
+  std::unique_lock lock(mutex_);
+  waiting_.clear();
+  start(errand, deadline);
+  changed_.wait(lock, [&] { return running_ == 0; });
+  return {waiting_.begin(), waiting_.end()};
+}
+
+void Campaign::start(const Errand& errand, double deadline) {
+  threads_.emplace_back(&Campaign::launch, this, errand, plan_for(errand, deadline), Recorder(*errand.run));
+  ++errand.run->launches;
+  ++running_;
 }
 
 // Side by side, jobs must not be able to take each other's GPU or its memory.
@@ -78,7 +88,7 @@ Plan Campaign::plan_for(const Errand& errand, double deadline) const {
   plan.seconds_left = deadline - now();
   plan.inspect = !errand.is_trial && errand.run->launches == 0;
   plan.is_trial = errand.is_trial;
-  if (errand.is_trial && scratch_) plan.turnstile = scratch_->path();
+  if (scratch_) plan.turnstile = scratch_->path();
   plan.measure_strides = plan.measure_strides && !errand.is_trial;
   // A control or a trial need only get well past the epoch in which the soak failed.
   for (const Result& result : first_.results) {
@@ -88,10 +98,9 @@ Plan Campaign::plan_for(const Errand& errand, double deadline) const {
   return plan;
 }
 
-void Campaign::launch(const Errand& errand, const Plan& plan) {
+void Campaign::launch(const Errand& errand, const Plan& plan, Recorder recorder) {
   Launcher launcher = launcher_;
   launcher.environment = with_settings(launcher.environment, errand.settings);
-  Recorder recorder(*errand.run);
   const auto record = [&](const Event& event) {
     const std::lock_guard lock(mutex_);
     recorder.record(event);
@@ -122,6 +131,12 @@ std::vector<Errand> Campaign::remainder(const Errand& errand, const std::optiona
     if (done.count(subject) != 0 || !can_run(subject, shape_of(*errand.run))) continue;
     if (subject.sweep && (unaware || not_passing.count(series_of(subject)) != 0)) continue;
     if (!fatal || is_worth_running_after(*fatal, subject, errand.is_trial)) rest.push_back(subject);
+  }
+  // What turns fatal above some size probably stays so, and a fatal case that comes last costs no launch.
+  if (fatal && fatal->subject.bytes > usual_sizes[0]) {
+    std::stable_partition(rest.begin(), rest.end(), [&](const Case& subject) {
+      return series_of(subject) != series_of(fatal->subject);
+    });
   }
   // A GPU starts contexts one at a time, so only a long remainder gains from several launches at once.
   const int idle = slots() - std::max(running_ - 1, 0) - static_cast<int>(waiting_.size());

@@ -40,6 +40,9 @@ class Campaign {
   // `deadline`.
   void run(const std::vector<Errand>& errands, double deadline);
 
+  // One launch. Returns its remainder.
+  std::vector<Errand> run_once(const Errand& errand, double deadline);
+
   // What is left of an errand after a launch that ended in `fatal`, divided among further launches.
   [[nodiscard]] std::vector<Errand> remainder(const Errand& errand, const std::optional<Result>& fatal) const;
 
@@ -47,7 +50,8 @@ class Campaign {
   [[nodiscard]] int slots() const;
 
  private:
-  void launch(const Errand& errand, const Plan& plan);
+  void start(const Errand& errand, double deadline);
+  void launch(const Errand& errand, const Plan& plan, Recorder recorder);
   [[nodiscard]] Plan plan_for(const Errand& errand, double deadline) const;
 
   const Launcher launcher_;

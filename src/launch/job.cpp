@@ -155,12 +155,9 @@ void Recorder::record(const Event& event) {
     run_.stack = *stack;
   } else if (const auto* setup = std::get_if<Setup>(&event); setup != nullptr && !run_.first_setup) {
     run_.first_setup = *setup;
-    describes_job_ = true;
   } else if (const auto* world = std::get_if<World>(&event); world != nullptr && !run_.world) {
     run_.world = *world;
-  } else if (const auto* layer = std::get_if<Layer>(&event);
-             layer != nullptr && (describes_job_ || !run_.first_setup)) {
-    // MPI's output can overtake the worker's first event.
+  } else if (const auto* layer = std::get_if<Layer>(&event); layer != nullptr && describes_job_) {
     run_.layers.push_back(*layer);
   } else if (const auto* end = std::get_if<Fatal>(&event)) {
     if (case_open_) {

@@ -293,7 +293,7 @@ std::string c_program(const Case& subject, const std::vector<std::vector<Step>>&
            {"RANKS", std::to_string(scripts.size())},
            {"RUN", threaded ? "  pthread_t thread;\n  pthread_create(&thread, NULL, test, NULL);\n  "
                               "pthread_join(thread, NULL);"
-                   : starts_with(subject.probe, "realloc") ? repeated_run
+                   : probe_of(subject).is(trait::recycles) ? repeated_run
                                                            : "  test(NULL);"}}) {
     code = replace_all(code, fmt::format("@{}@", name), text);
   }

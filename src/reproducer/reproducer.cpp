@@ -88,8 +88,7 @@ std::string source_for(const Finding& finding, const std::string& name, const Re
   for (int rank = 0; rank < ranks; ++rank) {
     const std::uint64_t seed = probe.is(trait::endures) ? epoch_seed(evidence.request.seed, result.epoch) : 0;
     const Steps steps = script_for(subject, {rank, ranks}, seed);
-    scripts.push_back(starts_with(subject.probe, "realloc") ? steps
-                                                            : up_to_failure(steps, result.outcome.detail));
+    scripts.push_back(probe.is(trait::recycles) ? steps : up_to_failure(steps, result.outcome.detail));
   }
   return comment_of({finding.message + '.',
                      fmt::format("{} of {}: {}", probe_label(subject.probe, subject.memory, subject.variant),

@@ -104,6 +104,16 @@ def test_two_faults_get_their_two_cures(tmp_path):
     assert done.out.startswith("GPU-aware MPI: PARTIAL, but 2 settings fix it")
 
 
+@both_ways
+def test_workarounds_are_tried_while_extras_relaunch_and_again_for_what_those_show(tmp_path, way):
+    site = site_file(tmp_path, {"name": "FIX_A", "value": "1", "symptoms": ["stale"]}, {"name": "FIX_B", "value": "1", "symptoms": ["allocator"]})
+    rules = "call=MPI_Sendrecv do=corrupt reused=1 bytes=4194304 unless=FIX_A; call=MPI_Scan do=segv bytes=16; call=MPI_Sendrecv do=corrupt kind=pool unless=FIX_B"
+    done = check_working("--jobs", "3", way=way, env=site | faults(rules) | {"SIM_GPU_MIB": "20000", "OMPI_MCA_mpi_yield_when_idle": "1"})
+    assert (done.verdict, done.unmet()["FIX_A"], done.probe("put")["status"]) == (("partial", "stale-cache", 1), "1", "pass")
+    assert [setting["name"] for setting in done.findings()["pool-memory"]["fix"]][-1] == "FIX_B"
+    assert "tested" in notes(done.findings()["pool-memory"])
+
+
 def test_a_cure_does_not_vouch_for_a_fault_that_it_was_not_tried_on(tmp_path):
     site = site_file(tmp_path, {"name": "FIX_B", "value": "1", "symptoms": ["collective"]})
     done = check_working("--require", "bcast", "--soak", "1", env=site | faults("call=MPI_Bcast do=corrupt unless=FIX_B; call=MPI_Irecv do=corrupt live=2"))

@@ -61,6 +61,16 @@ def test_started_alone_the_other_probes_still_get_their_results(action):
     assert done.failing() == {"bcast"} and done.probe("alltoall")["status"] == "pass"
 
 
+@both_ways
+@pytest.mark.parametrize("action, launches", [("corrupt", 1), ("segv", 2)])
+def test_a_long_message_that_fails_gets_its_control(way, action, launches):
+    rule = f"call=MPI_Bcast do={action} bytes=4194304"
+    done = check_working("--require", "bcast", "--no-trials", way=way, env=faults(rule))
+    assert (done.report["verdict"], done.probe("bcast")["control"], done.report["job"]["launches"]) == ("partial", "pass", launches)
+    assert done.probe("bcast", "host")["sizes"][-1] == {"bytes": 4194304, "status": "pass"}
+    assert check_working("--require", "bcast", "--no-trials", way=way, env=faults(rule + " memory=any")).report["verdict"] == "unknown"
+
+
 def test_a_required_memory_kind_must_pass_send_and_receive_too():
     done = check_working("--require", "bcast:pool", "--no-trials", env=faults("call=MPI_Sendrecv do=corrupt kind=pool"))
     assert (done.report["verdict"], done.probe("bcast", "pool")["status"], done.failing("pool")) == ("partial", "pass", {"sendrecv"})

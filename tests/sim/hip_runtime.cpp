@@ -114,6 +114,9 @@ int hipFreeAsync(Address base, Address) { return hipFree(base); }
 int hipMemcpy(Address to, Address from, std::size_t bytes, int) {
   return checked(sim::copy(to, from, bytes));
 }
+int hipMemcpyAsync(Address to, Address from, std::size_t bytes, int kind, Address) {
+  return hipMemcpy(to, from, bytes, kind);
+}
 
 // As in the CUDA simulation, the reservation stands for the whole of a VMM allocation.
 int hipMemGetAllocationGranularity(std::size_t* out) {

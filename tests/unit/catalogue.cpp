@@ -29,6 +29,19 @@ TEST_CASE("every wrong byte is caught, in a buffer or a guard, and so is stale d
   }
 }
 
+TEST_CASE("a pattern is the same however it is cut into windows") {
+  const Element element = GENERATE(Element::bytes, Element::ints, Element::floats, Element::doubles);
+  const Layout layout{element, filler_for(0, true), 2, {{3, 40'000, 0, 2, 5}, {20'001, 30, 1, 1, 0}}};
+  std::vector<unsigned char> whole(40'100);
+  render(layout, 5, {-9, whole.size()}, whole.data());
+  const Bytes length = GENERATE(1, 7, 17'001);
+  std::vector<unsigned char> parts(whole.size());
+  for (Bytes done = 0; done < parts.size(); done += length)
+    render(layout, 5, {static_cast<std::int64_t>(done) - 9, std::min(length, parts.size() - done)},
+           &parts[done]);
+  CHECK((parts == whole));
+}
+
 TEST_CASE("every script checks each buffer that it fills, and stays small in a large job") {
   const int ranks = GENERATE(2, 7, 512);
   for (const Case& subject : plan_cases({})) {
