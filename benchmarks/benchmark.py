@@ -56,6 +56,44 @@ def checks(options: Options) -> None:
             show(f"{label}, under mpiexec", seconds([*stack.mpiexec(), CHECK, *arguments], environment, options), floor)
 
 
+OSU_PROGRAMS = "latency bibw bcast allreduce iallreduce reduce_scatter allgather alltoall alltoallv alltoallw put_latency acc_latency".split()
+
+
+def osu(options: Options) -> None:
+    """Twelve OSU programs, each run once with validation where it has any. One that fails early only makes OSU look faster."""
+    for name, settings in [("ompi5", CUDA_ON), ("mvapich", {})]:
+        if not options.osu or not (options.osu / name).is_dir() or (options.stacks and name not in options.stacks):
+            continue
+        environment = environment_for(STACKS[name], options.simulated, settings)
+        peer = 0.0
+        for program in OSU_PROGRAMS:
+            (path,) = (options.osu / name).rglob(f"osu_{program}")
+            validation = [] if program.endswith("_latency") else ["-c"]
+            peer += run([*STACKS[name].mpiexec(), path, "-d", "cuda", "-i", "1", "-x", "0", "-m", "4:4194304", *validation], environment, 30).seconds
+        show(f"{name} default check, against twelve OSU programs", seconds([CHECK], environment, options), peer)
+
+
+# The usual tools would count its workers too.
+OWN_PEAK = '"$@" >/dev/null & while now=$(grep VmHWM /proc/$!/status); do peak=$now; sleep 0.005; done; echo $peak'
+
+
+def peak_gpu_megabytes(command: Words, environment: Mapping[str, str]) -> float:
+    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--loop-ms=10"]
+    with subprocess.Popen(query, stdout=subprocess.PIPE, text=True) as watcher:
+        run(command, environment)
+        watcher.terminate()
+        return max(map(int, watcher.communicate()[0].split())) * 1.048576
+
+
+def memory(options: Options) -> None:
+    stack = STACKS["ompi4"]
+    environment = environment_for(stack, options.simulated, CUDA_ON)
+    show("the launcher's own memory, against its limit", int(run(["bash", "-c", OWN_PEAK, "-", CHECK], environment).out.split()[1]) * 0.001024, 30, "MB")
+    if not options.simulated:
+        contexts = peak_gpu_megabytes([*stack.mpiexec(), BUILD / "benchmarks/floor", stack.library], environment)
+        show("a worker's GPU memory above the floor's, against its limit", (peak_gpu_megabytes([CHECK], environment) - contexts) / 2, 256, "MB")
+
+
 def scale(options: Options) -> None:
     """Ranks yield their cores while they wait, since there are more of them than cores."""
     stack = STACKS["ompi4"]
@@ -132,13 +170,14 @@ def watched(options: Options) -> None:
 
 
 SECTIONS: dict[str, Callable[[Options], None]] = {
-    "checks": checks, "scale": scale, "inspect": inspect, "cmake": cmake, "reading": reading, "run": watched}
+    "checks": checks, "osu": osu, "memory": memory, "scale": scale, "inspect": inspect, "cmake": cmake, "reading": reading, "run": watched}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"some of: {' '.join(SECTIONS)}")
-    parser.add_argument("--stacks", nargs="+", help="only these, in the checks section")
+    parser.add_argument("--stacks", nargs="+", help="only these, in the checks and osu sections")
+    parser.add_argument("--osu", type=Path, help="a folder with OSU's programs built for CUDA, in subfolders ompi5 and mvapich")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--simulated", action="store_const", const="cuda", help="use the simulated device")
     options = parser.parse_args()

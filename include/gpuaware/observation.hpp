@@ -162,6 +162,9 @@ struct Suspicion {
 };
 struct Finished {};
 using Event = std::variant<Progress, Stack, Setup, World, Result, Layer, Suspicion, Fatal, Finished>;
+inline bool is_last(const Event& event) {
+  return std::holds_alternative<Fatal>(event) || std::holds_alternative<Finished>(event);
+}
 
 // One line of text each, without the line end.
 std::string encode(const Event& event);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <cstdio>
+#include <thread>
 
 #include "gpuaware/worker_protocol.hpp"
 #include "mpi/claims.hpp"
@@ -24,6 +25,19 @@ bool uses(const Plan& plan, Variant variant) {
 void load_libraries(const Plan& plan) {
   for (const std::string& library : plan.libraries) {
     if (dlopen(library.c_str(), RTLD_LAZY | RTLD_GLOBAL) == nullptr) throw std::runtime_error(dlerror());
+  }
+}
+
+// A further job starts while the last one's ranks are still leaving, and they may fill the GPU or hold it in
+// exclusive mode.
+std::unique_ptr<Gpu> open_gpu_when_free(const Plan& plan) {
+  for (int tries_left = plan.inspect ? 0 : 50;; --tries_left) {
+    try {
+      return open_gpu(plan.local_rank);
+    } catch (const NoGpu& absence) {
+      if (tries_left == 0 || absence.reason != "gpu-unusable") throw;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }
 }
 
@@ -64,7 +78,7 @@ void work(const Plan& plan, Channel& channel, int events) {
   std::unique_ptr<Gpu> gpu;
   std::optional<Buffers> buffers;
   try {
-    gpu = open_gpu(plan.local_rank);
+    gpu = open_gpu_when_free(plan);
     setup.gpu = gpu->setup;
     allocate_before_init(plan, buffers.emplace(*gpu));
   } catch (const NoGpu& absence) {

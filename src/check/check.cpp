@@ -79,16 +79,23 @@ class Check {
     evidence_.enclosed = true;
     evidence_.launcher = enclosure.name;
     Recorder recorder(evidence_.run);
+    std::future<Evidence> outcome;
     supervise(plan_in_job(enclosure), enclosure, environment_, [&](const Event& event) {
-      if (enclosure.rank != 0) return;
+      if (enclosure.rank != 0 || outcome.valid()) return;
       recorder.record(event);
       if (std::holds_alternative<Stack>(event)) adopt_stack();
       if (const auto* progress = std::get_if<Progress>(&event)) {
         watch_.watcher(evidence_, *progress, false);
         consider_head_start(*progress);
       }
+      // The worker takes up to half a second to leave, and nested jobs need not wait for that.
+      if (is_last(event)) outcome = std::async(std::launch::async, [&] { return finish_enclosed(recorder); });
     });
-    if (enclosure.rank != 0) return std::nullopt;
+    return outcome.valid() ? std::optional(outcome.get()) : std::nullopt;
+  }
+
+ private:
+  Evidence finish_enclosed(const Recorder& recorder) {
     evidence_.run.launches = 1;
     evidence_.run.breakdown = recorder.breakdown;
     if (reached_probes(evidence_.run) && start_nested_campaign())
@@ -96,7 +103,6 @@ class Check {
     return finish();
   }
 
- private:
   Launcher choose_launcher(std::string& chosen_because) {
     const Selection selection = select_libraries(request_.target, "", environment_);
     if (!selection.program) {

@@ -166,8 +166,7 @@ void Recorder::record(const Event& event) {
       breakdown = {progress_.phase, end->outcome};
     }
   }
-  if (std::holds_alternative<Fatal>(event) || std::holds_alternative<Finished>(event))
-    run_.in_progress.reset();
+  if (is_last(event)) run_.in_progress.reset();
 }
 
 }  // namespace gpuaware

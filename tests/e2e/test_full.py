@@ -82,6 +82,12 @@ def test_the_default_check_has_pool_memory_an_offset_and_a_zero_count():
     assert done.probe("sendrecv", variant="offset")["status"] == "pass" and done.probe("sendrecv")["sizes"][0] == {"bytes": 0, "status": "pass"}
 
 
+def test_the_default_check_fits_256_mb_of_gpu_memory():
+    done = check_working("--no-trials", env={"SIM_GPU_MIB": "244"})
+    assert done.verdict == ("yes", "passed", 0)
+    assert [p["name"] for p in done.report["probes"] if p["name"] != "ucx" and any(size["status"] == "skipped" for size in p["sizes"])] == []
+
+
 def test_a_soak_replays_from_its_seed():
     passing = check_working("--require", "sendrecv", "--soak", "1")
     assert passing.verdict == ("yes", "passed", 0) and "--seed" in passing.report["job"]["command"]

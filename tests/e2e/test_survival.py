@@ -177,6 +177,15 @@ def test_it_needs_no_home():
     assert check_working("--require", "sendrecv", env={"HOME": "/proc/nowhere"}).verdict == ("yes", "passed", 0)
 
 
+@both_ways
+def test_gpus_in_exclusive_mode(tmp_path, way):
+    exclusive = {"SIM_GPU_EXCLUSIVE": str(tmp_path)}
+    assert check_working("--require", "bcast", way=way, env=exclusive).verdict == ("unknown", "gpu-unusable", 3)
+    one_each = exclusive | {"SIM_GPU_COUNT": "2"} | faults("call=MPI_Bcast do=segv rank=1 bytes=16")
+    done = check_working("--require", "bcast,allreduce", "--no-trials", way=way, env=one_each)
+    assert (done.report["verdict"], done.failing(), done.probe("allreduce")["status"]) == ("partial", {"bcast"}, "pass")
+
+
 def test_many_copies_at_once_on_busy_cores_agree():
     with ThreadPoolExecutor(6) as pool:
         results = list(pool.map(lambda way: check_working("--require", "core", way=way, env={"OMPI_MCA_mpi_yield_when_idle": "1"}), ["alone", "mpiexec"] * 3))

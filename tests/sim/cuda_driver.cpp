@@ -1,7 +1,10 @@
 // libcuda.so.1: as much of the driver API as Open MPI, UCX, Intel MPI and the check itself use.
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/file.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <vector>
@@ -17,6 +20,7 @@ enum : int {
   success = 0,
   invalid_value = 1,
   out_of_memory = 2,
+  device_unavailable = 46,
   no_device = 100,
   invalid_device = 101,
   invalid_context = 201,
@@ -68,6 +72,16 @@ int pointer_attribute(void* out, int attribute, Address address) {
     case 17: return give<std::uint64_t>(out, allocation.kind == Kind::pool ? 0x4000 : 0);
     default: return invalid_value;
   }
+}
+
+// In exclusive mode a device serves one process, until that has gone.
+const char* lock_folder() { return std::getenv("SIM_GPU_EXCLUSIVE"); }
+bool claim(int device) {
+  if (lock_folder() == nullptr) return true;
+  static std::map<int, int> locks;
+  const std::string path = std::string(lock_folder()) + '/' + sim::bus_id(device);
+  if (locks.count(device) == 0) locks[device] = open(path.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+  return flock(locks[device], LOCK_EX | LOCK_NB) == 0;
 }
 
 int finish_work() {
@@ -130,6 +144,7 @@ int cuDeviceGetUuid_v2(char* out, int device) {
 }
 int cuDeviceGetAttribute(int* out, int attribute, int device) {
   switch (attribute) {
+    case 20: return give<int>(out, lock_folder() != nullptr ? 3 : 0);   // compute mode
     case 33: return give<int>(out, 16 + sim::physical_device(device));  // PCI bus
     case 41:                                                            // unified addressing
     case 83:                                                            // managed memory
@@ -144,6 +159,7 @@ int cuDeviceCanAccessPeer(int* out, int device, int peer) { return give<int>(out
 
 int cuDevicePrimaryCtxRetain(Address* out, int device) {
   if (const long error = sim::setting("SIM_GPU_CONTEXT_ERROR", 0); error != 0) return static_cast<int>(error);
+  if (!claim(device)) return device_unavailable;
   context_active = true;
   return give<Address>(out, context_of(device));
 }
