@@ -83,7 +83,8 @@ def test_the_default_check_has_pool_memory_an_offset_and_a_zero_count():
 
 
 def test_the_default_check_fits_256_mb_of_gpu_memory():
-    done = check_working("--no-trials", env={"SIM_GPU_MIB": "244"})
+    """Without IPC, since the simulated device counts a peer's buffers too while they are mapped."""
+    done = check_working("--no-trials", env={"SIM_GPU_MIB": "244", "SIM_GPU_COUNT": "2", "OMPI_MCA_btl_smcuda_use_cuda_ipc": "0"})
     assert done.verdict == ("yes", "passed", 0)
     assert [p["name"] for p in done.report["probes"] if p["name"] != "ucx" and any(size["status"] == "skipped" for size in p["sizes"])] == []
 
