@@ -8,7 +8,7 @@
 #include "diagnosis/results.hpp"
 #include "discovery/selection.hpp"
 #include "knowledge/secrets.hpp"
-#include "launch/campaign.hpp"
+#include "launch/head_start.hpp"
 #include "system/clock.hpp"
 #include "system/process.hpp"
 
@@ -124,21 +124,47 @@ class Check {
                       });
   }
 
-  // Once send/recv has shown that MPI is unaware, its switches are tried while the first job is still
-  // running.
+  // A launch spends seconds starting, so what can be decided early starts beside the first job.
   void consider_head_start(const Progress& progress) {
-    const bool past_sendrecv = progress.subject && !has(Strings{"ipc", "sendrecv"}, progress.subject->probe);
-    if (!past_sendrecv || std::exchange(head_start_considered_, true) || !request_.try_cures) return;
-    if (!Results(evidence_.run).unaware() || (evidence_.enclosed && !start_nested_campaign()) ||
-        campaign_->slots() < 2)
-      return;
+    if (!progress.subject || evidence_.run.launches > 1) return;
+    const bool past_sendrecv = !has(Strings{"ipc", "sendrecv"}, progress.subject->probe);
+    if (past_sendrecv && !std::exchange(switches_considered_, true)) start_switch_trials();
+    if (progress.subject->sweep && !std::exchange(narrowing_considered_, true)) start_narrowing();
+  }
+
+  [[nodiscard]] bool has_room_for_head_start() {
+    return !head_start_ && (!evidence_.enclosed || start_nested_campaign()) && campaign_->slots() > 1;
+  }
+
+  void start_switch_trials() {
+    if (!request_.try_cures || !Results(evidence_.run).unaware() || !has_room_for_head_start()) return;
     std::vector<Trial> round = next_trials(evidence_);
     if (!any_of(round, [](const Trial& trial) { return trial.purpose == Purpose::switches; })) return;
-    head_start_.emplace(*launcher_, settings_, evidence_.run, [](const Errand&, const Progress&) {});
-    early_trials_ = std::async(std::launch::async, [this, round]() mutable {
-      head_start_->run(errands_of(round), deadline_);
-      return round;
-    });
+    early_trials_ = std::move(round);
+    head_start_.emplace(*launcher_, settings_, evidence_.run, errands_of(early_trials_), deadline_);
+  }
+
+  // Only series that pass are swept, so the failures so far can be narrowed meanwhile.
+  void start_narrowing() {
+    if (!has_room_for_head_start()) return;
+    early_run_.world = evidence_.run.world;
+    head_start_.emplace(*launcher_, settings_, evidence_.run, follow_up_errands(early_run_), deadline_);
+  }
+
+  void collect_head_start() {
+    if (!head_start_) return;
+    head_start_->wait();
+    evidence_.trials = std::move(early_trials_);
+    append(evidence_.run.results, early_run_.results);
+    evidence_.run.launches += early_run_.launches;
+  }
+
+  [[nodiscard]] std::vector<Errand> follow_up_errands(Run& run) const {
+    std::vector<Errand> errands;
+    for (const std::vector<Case>& cases : follow_up_cases(evidence_)) {
+      if (!reachable(cases).empty()) errands.push_back({reachable(cases), {}, &run});
+    }
+    return errands;
   }
 
   [[nodiscard]] std::vector<Errand> errands_of(std::vector<Trial>& round) const {
@@ -209,10 +235,7 @@ class Check {
     for (int count = 0; count < most_rounds && now() < deadline_ && interrupted() == 0; ++count) {
       std::vector<Trial> round = request_.try_cures ? next_trials(evidence_) : std::vector<Trial>{};
       std::vector<Errand> errands = errands_of(round);
-      for (const std::vector<Case>& cases :
-           learning ? follow_up_cases(evidence_) : std::vector<std::vector<Case>>{}) {
-        if (!reachable(cases).empty()) errands.push_back({reachable(cases), {}, &evidence_.run});
-      }
+      if (learning) append(errands, follow_up_errands(evidence_.run));
       append(errands, std::exchange(unfinished_, {}));
       if (errands.empty()) return;
       const std::size_t known = evidence_.run.results.size();
@@ -225,7 +248,7 @@ class Check {
   Evidence finish() {
     if (!unfinished_.empty() && !can_try_cures_meanwhile())
       campaign_->run(std::exchange(unfinished_, {}), deadline_for_probes());
-    if (early_trials_.valid()) evidence_.trials = early_trials_.get();
+    collect_head_start();
     if (campaign_ && reached_probes(evidence_.run)) follow_up();
     if (!request_.try_cures) evidence_.no_further_jobs = "--no-trials was given";
     if (interrupted() != 0)
@@ -248,9 +271,11 @@ class Check {
   std::optional<Campaign> campaign_;
   // What the first launch left for further ones.
   std::vector<Errand> unfinished_;
-  std::optional<Campaign> head_start_;
-  std::future<std::vector<Trial>> early_trials_;
-  bool head_start_considered_ = false;
+  std::vector<Trial> early_trials_;
+  Run early_run_;
+  std::optional<HeadStart> head_start_;
+  bool switches_considered_ = false;
+  bool narrowing_considered_ = false;
 };
 
 }  // namespace

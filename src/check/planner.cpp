@@ -100,15 +100,26 @@ void add_extras(CaseList& list, const Request& request) {
   }
 }
 
-// Every operation on device memory, send/recv in every variant, and a few operations on other memory.
-std::vector<Case> sweep_of(const std::vector<Case>& cases) {
+// Long messages take most of the time, and the other operations move them as the core ones do. Managed
+// memory migrates for every case, which makes a short one cost as much as a long one elsewhere.
+bool is_worth_its_time(const Case& subject) {
+  const bool is_core = probe_of(subject).is(trait::core);
+  const bool is_power_of_two = (subject.bytes & (subject.bytes - 1)) == 0;
+  if (subject.memory == Memory::managed && !is_core) return false;
+  if (subject.bytes < 65 * kib || (is_core && subject.memory == Memory::device)) return true;
+  const bool takes_own_path =
+      subject.memory == Memory::device || has(Strings{"sendrecv", "bcast", "allreduce"}, subject.probe);
+  return takes_own_path && is_power_of_two && subject.bytes <= mib;
+}
+
+// Every operation on every kind of GPU memory, and send/recv in every variant. What --require names gets
+// every size.
+std::vector<Case> sweep_of(const std::vector<Case>& cases, bool was_asked_for) {
   std::vector<Case> sweep;
   for (const Case& subject : cases) {
     const Probe& probe = probe_of(subject);
     const bool sweeps =
-        subject.memory == Memory::device
-            ? subject.variant == Variant::plain || probe.name == "sendrecv"
-            : subject.memory != Memory::host && has(Strings{"sendrecv", "bcast", "allreduce"}, probe.name);
+        subject.memory != Memory::host && (subject.variant == Variant::plain || probe.name == "sendrecv");
     if (!sweeps || subject.bytes != usual_sizes[0] || probe.is(trait::frees | trait::gpu_only)) continue;
     const Bytes step = element_size(element_of(subject));
     std::set<Bytes> sizes;
@@ -116,12 +127,7 @@ std::vector<Case> sweep_of(const std::vector<Case>& cases) {
       sizes.insert({bytes / step * step, (bytes + step - 1) / step * step});
     for (const Bytes bytes : sizes) {
       const Case sized{subject.probe, subject.memory, subject.variant, subject.scope, bytes, true};
-      // Long messages take most of the time, and the other operations move them as the core ones do.
-      const bool is_power_of_two = (bytes & (bytes - 1)) == 0;
-      const bool affordable = bytes <= 64 * kib + step ||
-                              (probe.is(trait::core) && subject.memory == Memory::device) ||
-                              (is_power_of_two && bytes <= mib);
-      if (affordable && !is_planned_size(sized)) sweep.push_back(sized);
+      if ((was_asked_for || is_worth_its_time(sized)) && !is_planned_size(sized)) sweep.push_back(sized);
     }
   }
   return sweep;
@@ -219,7 +225,7 @@ std::vector<Case> plan_cases(const Request& request) {
   for (const Case& subject : list.cases) staged.emplace(stage_of(subject, deciding), subject);
   std::vector<Case> cases;
   for (const auto& [stage, subject] : staged) cases.push_back(subject);
-  if (request.full) append(cases, sweep_of(cases));
+  if (request.full) append(cases, sweep_of(cases, !request.required.empty()));
   return cases;
 }
 

@@ -86,7 +86,7 @@ Plan Campaign::plan_for(const Errand& errand, double deadline) const {
   Plan plan = settings_;
   plan.cases = errand.cases;
   plan.seconds_left = deadline - now();
-  plan.inspect = !errand.is_trial && errand.run->launches == 0;
+  plan.inspect = errand.run == &first_ && first_.launches == 0;
   plan.is_trial = errand.is_trial;
   if (scratch_) plan.turnstile = scratch_->path();
   plan.measure_strides = plan.measure_strides && !errand.is_trial;

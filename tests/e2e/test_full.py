@@ -8,7 +8,7 @@ from compare_on_gpu import EXPECTED, disagreements
 from harness import jobs
 from harness.programs import mpi_flags
 from harness.stacks import BUILD, CUDA_ON, PREFIXES, STACKS
-from support import check_working, failing_sizes, faults, notes
+from support import both_ways, check_working, failing_sizes, faults, notes
 
 
 def planted(rule, *arguments):
@@ -35,6 +35,7 @@ def test_full_agrees_with_the_h100_on_every_memory_kind():
     assert done.report["environment"][0]["basis"] == "tested"
     assert done.probe("huge-message")["status"] == "skipped" and "MiB is free" in done.probe("huge-message")["detail"]
     assert {0, 1, 127, 128, 129, 4194305} <= {size["bytes"] for size in done.probe("sendrecv")["sizes"]}
+    assert all(257 in {size["bytes"] for size in done.probe("gather", kind)["sizes"]} for kind in ("device", "pinned", "pool", "vmm"))
     assert len(done.out.splitlines()) <= 24
 
 
@@ -50,6 +51,18 @@ def test_one_size_only(action):
 def test_a_range_is_bounded_to_the_byte(action):
     done = planted(f"call=MPI_Bcast do={action} bytes=3001-70000", "--require", "bcast")
     assert [finding["message"].split(":")[0] for finding in causes(done)] == ["collectives fail from 3001 B to 70000 B"]
+
+
+@both_ways
+def test_narrowing_starts_beside_the_sweeps_where_there_is_room(way):
+    room = {"SIM_GPU_MIB": "20000", "OMPI_MCA_mpi_yield_when_idle": "1"}
+    done = check_working("--full", "--no-trials", "--require", "bcast", "--jobs", "2", way=way, env=room | faults("call=MPI_Bcast do=corrupt bytes=3001-70000"))
+    assert [finding["message"].split(":")[0] for finding in causes(done)] == ["collectives fail from 3001 B to 70000 B"]
+
+
+def test_what_is_required_is_swept_at_every_size():
+    done = planted("call=MPI_Scan do=corrupt bytes=2097160", "--require", "scan:managed")
+    assert failing_sizes(done.probe("scan", "managed")) == [2097160]
 
 
 def test_two_fatal_sizes_are_not_taken_for_a_range():
