@@ -2,13 +2,11 @@
 
 #include <future>
 
-#include "check/follow_up.hpp"
+#include "check/head_start.hpp"
 #include "check/planner.hpp"
 #include "check/trials.hpp"
-#include "diagnosis/results.hpp"
 #include "discovery/selection.hpp"
 #include "knowledge/secrets.hpp"
-#include "launch/head_start.hpp"
 #include "system/clock.hpp"
 #include "system/process.hpp"
 
@@ -84,10 +82,7 @@ class Check {
       if (enclosure.rank != 0 || outcome.valid()) return;
       recorder.record(event);
       if (std::holds_alternative<Stack>(event)) adopt_stack();
-      if (const auto* progress = std::get_if<Progress>(&event)) {
-        watch_.watcher(evidence_, *progress, false);
-        consider_head_start(*progress);
-      }
+      if (const auto* progress = std::get_if<Progress>(&event)) on_progress(*progress, false);
       // The worker takes up to half a second to leave, and nested jobs need not wait for that.
       if (is_last(event)) outcome = std::async(std::launch::async, [&] { return finish_enclosed(recorder); });
     });
@@ -99,7 +94,8 @@ class Check {
     evidence_.run.launches = 1;
     evidence_.run.breakdown = recorder.breakdown;
     if (reached_probes(evidence_.run) && start_nested_campaign())
-      unfinished_ = campaign_->remainder({reachable(evidence_.planned), {}, &evidence_.run}, recorder.fatal);
+      unfinished_ =
+          campaign_->remainder({reachable(evidence_, evidence_.planned), {}, &evidence_.run}, recorder.fatal);
     return finish();
   }
 
@@ -112,66 +108,24 @@ class Check {
     return own_launcher(selection.mpi.library, environment_);
   }
 
-  void start_campaign(const Launcher& launcher) {
+  void start_campaign(Launcher launcher) {
     if (!evidence_.enclosed) evidence_.launcher = scrubbed_line(launcher.prefix);
-    launcher_ = launcher;
-    if (request_.jobs > 0) launcher_->slots = request_.jobs;
-    campaign_.emplace(*launcher_, settings_, evidence_.run,
+    if (request_.jobs > 0) launcher.slots = request_.jobs;
+    campaign_.emplace(std::move(launcher), settings_, evidence_.run,
                       [this](const Errand& errand, const Progress& progress) {
                         if (!evidence_.stack.mpi) adopt_stack();
-                        watch_.watcher(evidence_, progress, errand.is_trial);
-                        if (!errand.is_trial) consider_head_start(progress);
+                        on_progress(progress, errand.is_trial);
                       });
   }
 
-  // A launch spends seconds starting, so what can be decided early starts beside the first job.
-  void consider_head_start(const Progress& progress) {
-    if (!progress.subject || evidence_.run.launches > 1) return;
-    const bool past_sendrecv = !has(Strings{"ipc", "sendrecv"}, progress.subject->probe);
-    if (past_sendrecv && !std::exchange(switches_considered_, true)) start_switch_trials();
-    if (progress.subject->sweep && !std::exchange(narrowing_considered_, true)) start_narrowing();
+  const Campaign* find_room() {
+    return (!evidence_.enclosed || start_nested_campaign()) && campaign_->slots() > 1 ? &*campaign_ : nullptr;
   }
 
-  [[nodiscard]] bool has_room_for_head_start() {
-    return !head_start_ && (!evidence_.enclosed || start_nested_campaign()) && campaign_->slots() > 1;
-  }
-
-  void start_switch_trials() {
-    if (!request_.try_cures || !Results(evidence_.run).unaware() || !has_room_for_head_start()) return;
-    std::vector<Trial> round = next_trials(evidence_);
-    if (!any_of(round, [](const Trial& trial) { return trial.purpose == Purpose::switches; })) return;
-    early_trials_ = std::move(round);
-    head_start_.emplace(*launcher_, settings_, evidence_.run, errands_of(early_trials_), deadline_);
-  }
-
-  // Only series that pass are swept, so the failures so far can be narrowed meanwhile.
-  void start_narrowing() {
-    if (!has_room_for_head_start()) return;
-    early_run_.world = evidence_.run.world;
-    head_start_.emplace(*launcher_, settings_, evidence_.run, follow_up_errands(early_run_), deadline_);
-  }
-
-  void collect_head_start() {
-    if (!head_start_) return;
-    head_start_->wait();
-    evidence_.trials = std::move(early_trials_);
-    append(evidence_.run.results, early_run_.results);
-    evidence_.run.launches += early_run_.launches;
-  }
-
-  [[nodiscard]] std::vector<Errand> follow_up_errands(Run& run) const {
-    std::vector<Errand> errands;
-    for (const std::vector<Case>& cases : follow_up_cases(evidence_)) {
-      if (!reachable(cases).empty()) errands.push_back({reachable(cases), {}, &run});
-    }
-    return errands;
-  }
-
-  [[nodiscard]] std::vector<Errand> errands_of(std::vector<Trial>& round) const {
-    std::vector<Errand> errands;
-    errands.reserve(round.size());
-    for (Trial& trial : round) errands.push_back({reachable(trial.cases), trial.settings, &trial.run, true});
-    return errands;
+  void on_progress(const Progress& progress, bool is_trial) {
+    watch_.watcher(evidence_, progress, is_trial);
+    if (progress.subject && !is_trial && evidence_.run.launches <= 1)
+      head_start_.consider(evidence_, *progress.subject);
   }
 
   void adopt_stack() { evidence_.stack = evidence_.run.stack.value_or(Stack{}); }
@@ -204,13 +158,6 @@ class Check {
     return campaign_.has_value();
   }
 
-  // A nested job has one node.
-  [[nodiscard]] std::vector<Case> reachable(const std::vector<Case>& cases) const {
-    return filter(cases, [&](const Case& subject) {
-      return !evidence_.enclosed || subject.scope == Scope::intra_node;
-    });
-  }
-
   // A stack on which everything is fatal must leave time to try its cure.
   [[nodiscard]] double deadline_for_probes() const {
     const double reserved = request_.try_cures ? (request_.timeout_seconds - request_.soak_seconds) / 8 : 0;
@@ -219,7 +166,8 @@ class Check {
 
   // Workarounds can be tried while extras are still costing launches. A fault that those show gets its turn.
   [[nodiscard]] bool can_try_cures_meanwhile() const {
-    if (!request_.try_cures || request_.full || head_start_ || campaign_->slots() < 2) return false;
+    if (!request_.try_cures || request_.full || head_start_.has_begun() || campaign_->slots() < 2)
+      return false;
     const std::vector<Requirement> deciding = deciding_requirements(request_);
     for (const Errand& errand : unfinished_) {
       if (any_of(errand.cases, [&](const Case& subject) { return meets(subject, deciding); })) return false;
@@ -229,13 +177,26 @@ class Check {
            all_of(round, [](const Trial& trial) { return trial.purpose == Purpose::workaround; });
   }
 
+  // The sweeps wait for the usual sizes, since sweeping a series that fails would cost another launch.
+  void run_unfinished() {
+    std::vector<Case> sweeps;
+    std::vector<Errand> usual;
+    for (Errand& errand : std::exchange(unfinished_, {})) {
+      append(sweeps, filter(errand.cases, [](const Case& subject) { return subject.sweep; }));
+      errand.cases = filter(errand.cases, [](const Case& subject) { return !subject.sweep; });
+      if (!errand.cases.empty()) usual.push_back(errand);
+    }
+    campaign_->run(usual, deadline_for_probes());
+    campaign_->run(campaign_->remainder({sweeps, {}, &evidence_.run}, std::nullopt), deadline_for_probes());
+  }
+
   // Narrowing a failure and trying its cures do not wait for each other.
   void follow_up() {
     bool learning = true;
     for (int count = 0; count < most_rounds && now() < deadline_ && interrupted() == 0; ++count) {
       std::vector<Trial> round = request_.try_cures ? next_trials(evidence_) : std::vector<Trial>{};
-      std::vector<Errand> errands = errands_of(round);
-      if (learning) append(errands, follow_up_errands(evidence_.run));
+      std::vector<Errand> errands = trial_errands(evidence_, round);
+      if (learning) append(errands, follow_up_errands(evidence_, evidence_.run));
       append(errands, std::exchange(unfinished_, {}));
       if (errands.empty()) return;
       const std::size_t known = evidence_.run.results.size();
@@ -246,14 +207,13 @@ class Check {
   }
 
   Evidence finish() {
-    if (!unfinished_.empty() && !can_try_cures_meanwhile())
-      campaign_->run(std::exchange(unfinished_, {}), deadline_for_probes());
-    collect_head_start();
+    if (!unfinished_.empty() && !can_try_cures_meanwhile()) run_unfinished();
+    head_start_.collect(evidence_);
     if (campaign_ && reached_probes(evidence_.run)) follow_up();
     if (!request_.try_cures) evidence_.no_further_jobs = "--no-trials was given";
     if (interrupted() != 0)
       evidence_.cut_short = {"interrupted", "interrupted by " + signal_name(interrupted())};
-    head_start_.reset();
+    head_start_.end();
     campaign_.reset();
     evidence_.run.in_progress.reset();
     evidence_.seconds = now() - start_;
@@ -267,15 +227,10 @@ class Check {
   Plan settings_;
   const double start_ = now();
   const double deadline_;
-  std::optional<Launcher> launcher_;
   std::optional<Campaign> campaign_;
   // What the first launch left for further ones.
   std::vector<Errand> unfinished_;
-  std::vector<Trial> early_trials_;
-  Run early_run_;
-  std::optional<HeadStart> head_start_;
-  bool switches_considered_ = false;
-  bool narrowing_considered_ = false;
+  HeadStart head_start_{[this] { return find_room(); }, deadline_};
 };
 
 }  // namespace

@@ -48,6 +48,8 @@ class Campaign {
 
   // How many jobs may run at once.
   [[nodiscard]] int slots() const;
+  [[nodiscard]] const Launcher& launcher() const { return launcher_; }
+  [[nodiscard]] const Plan& settings() const { return settings_; }
 
  private:
   void start(const Errand& errand, double deadline);

@@ -1,0 +1,17 @@
+// The further launches that a check's evidence calls for.
+#pragma once
+
+#include "gpuaware/evidence.hpp"
+#include "launch/campaign.hpp"
+
+namespace gpuaware {
+
+// Those that a further job can run. A nested one has one node.
+std::vector<Case> reachable(const Evidence& evidence, const std::vector<Case>& cases);
+
+// Each puts its results in its own trial.
+std::vector<Errand> trial_errands(const Evidence& evidence, std::vector<Trial>& round);
+// Missing controls and the narrowing of sizes, with their results going to `run`.
+std::vector<Errand> follow_up_errands(const Evidence& evidence, Run& run);
+
+}  // namespace gpuaware
