@@ -75,6 +75,11 @@ std::optional<Finding> wrong_launcher(const Facts& facts) {
   return std::nullopt;
 }
 
+Finding time_ran_out(Phase phase) {
+  return obstacle("timeout", "time ran out in " + activity_text({phase, {}}),
+                  "give it longer with --timeout");
+}
+
 std::optional<Finding> failed_start(const Facts& facts) {
   const Run& run = facts.evidence.run;
   if (!run.breakdown || !run.results.empty() || run.breakdown->phase == Phase::finalize) return std::nullopt;
@@ -83,9 +88,7 @@ std::optional<Finding> failed_start(const Facts& facts) {
   const std::string seen =
       fmt::format("{} in {}: {}", name_of(outcome.status), activity_text({phase, {}}), outcome.detail);
   if (outcome.from_outside) return obstacle("interrupted", outcome.detail);
-  if (outcome.detail == timeout_detail)
-    return obstacle("timeout", "time ran out in " + activity_text({phase, {}}),
-                    "give it longer with --timeout");
+  if (outcome.detail == timeout_detail) return time_ran_out(phase);
   if (phase == Phase::load && starts_with(outcome.detail, "the launcher"))
     return obstacle("launch-failed", outcome.detail);
   if (phase == Phase::load && outcome.witnesses.empty()) return obstacle("launch-failed", outcome.detail);
@@ -101,7 +104,9 @@ std::optional<Finding> failed_start(const Facts& facts) {
 
 std::optional<Finding> find_obstacle(const Facts& facts) {
   const Evidence& evidence = facts.evidence;
-  if (const std::optional<Obstacle>& why = evidence.stack.obstacle) {
+  // The signal may have ended the helper that was looking for MPI.
+  const bool was_interrupted = evidence.cut_short && evidence.cut_short->reason == "interrupted";
+  if (const std::optional<Obstacle>& why = evidence.stack.obstacle; why && !was_interrupted) {
     Finding finding =
         obstacle(why->reason, why->detail, "load an MPI module, or name its library or prefix with --mpi");
     finding.basis = Basis::inspected;
@@ -135,6 +140,9 @@ Findings unfinished_findings(const Facts& facts, const std::vector<ProbeSummary>
                  fmt::format("in {}: {}", activity_text({Phase::probe, hit->subject}), hit->outcome.detail)));
   } else if (breakdown && breakdown->outcome.from_outside) {
     findings.push_back(obstacle("interrupted", breakdown->outcome.detail));
+  } else if (breakdown && breakdown->phase == Phase::finalize &&
+             breakdown->outcome.detail == timeout_detail) {
+    findings.push_back(time_ran_out(breakdown->phase));
   } else if (breakdown && breakdown->phase == Phase::finalize && failed(breakdown->outcome.status)) {
     findings.push_back(obstacle("finalize-failed", fmt::format("{}: {}", name_of(breakdown->outcome.status),
                                                                breakdown->outcome.detail)));

@@ -1,6 +1,7 @@
 // A report's JSON form, both ways.
 #include "gpuaware/report.hpp"
 #include "model/observation_fields.hpp"
+#include "model/text.hpp"
 
 namespace gpuaware {
 
@@ -27,8 +28,23 @@ GPUAWARE_FIELDS(Report, schema, verdict, reason, basis, summary, version, create
 
 std::string to_json(const Report& report) { return json_text(write_json(report), 2) + '\n'; }
 
+namespace {
+
+// A report from a job's output has the launcher's words around it, and one from a ticket a code fence.
+// As this program writes it, only its first and last lines start with a brace.
+std::string_view without_surroundings(std::string_view text) {
+  const std::size_t key = text.find("\n  \"schema\":");
+  const std::size_t first = text.rfind('{', key);
+  const std::size_t last = text.rfind("\n}");
+  const bool as_written = key != std::string_view::npos && first < last && last != std::string_view::npos &&
+                          trim(text.substr(first, key - first)) == "{";
+  return as_written ? text.substr(first, last + 2 - first) : text;
+}
+
+}  // namespace
+
 Report report_from_json(std::string_view text) {
-  const Json json = parse_json(text);
+  const Json json = parse_json(without_surroundings(text));
   if (!json.is_object() || !json.contains("schema") || !json.contains("verdict")) {
     throw JsonError("not a gpuaware-check report: it needs \"schema\" and \"verdict\"");
   }

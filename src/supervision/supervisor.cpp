@@ -24,6 +24,8 @@ constexpr double suspicion_seconds = 1.5;
 // connections.
 constexpr double linger_seconds = 0.3;
 
+constexpr const char* stopped_detail = "a process of the job was stopped by a signal";
+
 bool sent_from_outside(int signal) {
   return has(std::array{SIGKILL, SIGTERM, SIGINT, SIGHUP, SIGQUIT}, signal);
 }
@@ -76,6 +78,9 @@ class Supervisor {
 
  private:
   [[nodiscard]] bool leads() const { return enclosure_.rank == 0; }
+
+  // Rank 0 calls a hang or a timeout, since the others cannot tell who waits for whom.
+  [[nodiscard]] double deference() const { return leads() ? 0 : 1; }
 
   void pump(double seconds = tick_seconds) {
     std::vector<int> descriptors = wire_up_.descriptors();
@@ -171,14 +176,19 @@ class Supervisor {
     // Starting takes a while anywhere, and listening is not free.
     wire_up_.listen(stall_->elapsed() - (progress_.phase < Phase::probe ? plan_.start_seconds / 10 : 0),
                     worker_);
-    const bool stopped =
-        stalled > patience() / 2 && status_of(worker_.process->id()).value_or(ProcessStatus{}).stopped;
-    if (stopped) return fail({Status::hang, "the process was stopped by a signal", {}, {}, true, true});
-    // Rank 0 calls a hang or a timeout, since the others cannot tell who waits for whom.
-    const double deference = leads() ? 0 : 1;
-    if (stalled > patience() + deference)
+    if (is_held_up_from_outside(stalled)) return fail({Status::skipped, stopped_detail, {}, {}, true, true});
+    if (stalled > patience() + deference())
       return fail({Status::hang, fmt::format("no progress in {:.3g} s", patience())});
-    if (now() > deadline_ + deference) fail({Status::skipped, timeout_detail});
+    if (now() > deadline_ + deference()) fail({Status::skipped, timeout_detail});
+  }
+
+  // By a worker or supervisor on this node. Rank 0 looks first, since another rank would wake its worker in
+  // order to end it. Open MPI waits only 2 s for a peer in MPI_Finalize.
+  bool is_held_up_from_outside(double stalled) {
+    const double tolerated = std::min(patience() / 2, progress_.phase == Phase::finalize ? 1.0 : patience());
+    const bool is_due = stalled > 0.2 && stall_->elapsed() > tolerated + deference() && now() > next_look_;
+    if (is_due) next_look_ = now() + 0.5;
+    return is_due && has_stopped_descendant(parent_);
   }
 
   void fail(Outcome outcome) {
@@ -199,7 +209,8 @@ class Supervisor {
   void end_after_failure() {
     const bool may_be_lost =
         !wire_up_.contains_failures() || progress_.phase < Phase::probe || worker_.process->poll();
-    if (own_failure_ && !leads() && may_be_lost && failed(fatal_->status)) {
+    const bool was_stopped = fatal_->detail == stopped_detail;
+    if (own_failure_ && !leads() && (was_stopped || (may_be_lost && failed(fatal_->status)))) {
       write_line(STDERR_FILENO, dying_line(*fatal_, activity_text(progress_)));
     }
     if (own_failure_ && leads() && !fatal_->from_outside) prefer_an_outside_cause();
@@ -233,6 +244,7 @@ class Supervisor {
   std::deque<std::pair<double, std::string>> recent_output_;
   Progress progress_;
   double progress_time_ = 0;
+  double next_look_ = 0;
   std::optional<Outcome> suspicion_;
   std::optional<Outcome> fatal_;
   bool own_failure_ = false;

@@ -52,6 +52,15 @@ std::vector<char*> pointers_to(const Strings& strings) {
   _exit(127);
 }
 
+std::map<pid_t, ProcessStatus> all_processes() {
+  std::map<pid_t, ProcessStatus> processes;
+  for (const std::string& path : list_directory("/proc", "[1-9]*")) {
+    const pid_t process = std::stoi(file_name(path));
+    if (const std::optional<ProcessStatus> status = status_of(process)) processes.emplace(process, *status);
+  }
+  return processes;
+}
+
 }  // namespace
 
 std::string signal_name(int signal) {
@@ -134,9 +143,8 @@ void end_orphans() {
   if (!adopting) return;
   // Killing one may orphan more.
   for (const double end = now() + 3; waitpid(-1, nullptr, WNOHANG) >= 0 && now() < end; usleep(2000)) {
-    for (const std::string& process : list_directory("/proc", "[1-9]*")) {
-      const std::optional<ProcessStatus> status = status_of(std::stoi(file_name(process)));
-      if (status && status->parent == getpid()) kill(std::stoi(file_name(process)), SIGKILL);
+    for (const auto& [process, status] : all_processes()) {
+      if (status.parent == getpid()) kill(process, SIGKILL);
     }
   }
 }
@@ -147,6 +155,15 @@ std::optional<ProcessStatus> status_of(pid_t process) {
   const Strings fields = split(line.substr(line.rfind(')') + 1), " ");
   if (fields.size() < 2) return std::nullopt;
   return ProcessStatus{std::stoi(fields[1]), fields[0] == "T" || fields[0] == "t"};
+}
+
+bool has_stopped_descendant(pid_t ancestor) {
+  const std::map<pid_t, ProcessStatus> processes = all_processes();
+  return any_of(processes, [&](const auto& entry) {
+    const auto parent = processes.find(entry.second.parent);
+    return entry.second.stopped && (entry.second.parent == ancestor ||
+                                    (parent != processes.end() && parent->second.parent == ancestor));
+  });
 }
 
 void catch_interrupts() {

@@ -60,6 +60,8 @@ struct ProcessStatus {
   bool stopped;
 };
 std::optional<ProcessStatus> status_of(pid_t process);
+// Among its children and theirs.
+bool has_stopped_descendant(pid_t ancestor);
 
 // After this, descendants whose parents die become our children, for `end_orphans` to find. A process
 // that was given children by whoever exec'd it adopts and ends none, since it could not tell them apart.

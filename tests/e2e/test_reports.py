@@ -56,6 +56,14 @@ def test_a_report_as_people_save_it(failing, encoding, newline, indent):
     assert json.loads(tool("show", "-", "--format", "json", stdin=saved).out) == failing
 
 
+@pytest.mark.parametrize("before, after", [("```json\n", "```\n"), ("Loading {gpu} modules\n", "=====\n=   EXIT CODE: 1\n")])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_report_with_a_fence_or_a_launchers_words_around_it(failing, before, after, newline):
+    written = json.dumps(failing, indent=2) + "\n"
+    assert json.loads(tool("show", "-", "--format", "json", stdin=(before + written + after).replace("\n", newline).encode()).out) == failing
+    assert tool("show", "-", stdin=(written + written).encode()).code == 2
+
+
 @pytest.mark.parametrize("text, complaint", [
     ("", "end of input"), ('{"schema": 1, "verdict": "ye', "line 1"), ("[1]", "not a gpuaware-check report"), ('{"schema": 2, "verdict": "yes"}', "schema is 2"),
     ('{"schema": 1, "verdict": "maybe"}', 'verdict: unknown word "maybe"'), ('{"schema": 1, "verdict": "no", "probes": [{"sizes": 3}]}', "probes: sizes: expected a list"),

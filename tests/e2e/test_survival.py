@@ -1,6 +1,8 @@
 """Whatever MPI, a signal or the machine does, there is a true report and nothing is left behind."""
 
+import itertools
 import json
+import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -121,43 +123,75 @@ def test_the_saved_report_names_the_probe_when_the_job_is_killed(tmp_path):
     assert done.probe("bcast")["status"] == "pass"
 
 
-# Runs the check, signals one of its processes once a worker has reached MPI_Scan or MPI_Init, and lists what is left.
+# Runs a command, signals one of its processes once a worker has reached a marked call, and lists what is left.
 DISTURB = """
-mkdir "$TMPDIR"; "${@:4}" & check=$!
-until [ -e "$3" ]; do sleep 0.02; done
+mkdir "$TMPDIR"; "${@:5}" & job=$!
+until [ -e "$4" ] || { [ "$3" = start ] && [ "$(pgrep -c -x gpuaware-worker)" = 2 ]; }; do sleep 0.002; done
 case $1 in
   worker) victim=$(pgrep -n -x gpuaware-worker) ;;
-  supervisor) victim=$(pgrep -n -f -- '^[^ ]*gpuaware-check --as-rank') ;;
-  first-supervisor) victim=$(pgrep -o -f -- '^[^ ]*gpuaware-check --as-rank') ;;
+  first-worker) victim=$(pgrep -o -x gpuaware-worker) ;;
+  supervisor) victim=$(ps -o ppid= "$(pgrep -n -x gpuaware-worker)") ;;
+  first-supervisor) victim=$(ps -o ppid= "$(pgrep -o -x gpuaware-worker)") ;;
   launcher) victim=$(pgrep -o -x 'mpiexec.*|orterun') ;;
-  check) victim=$check ;;
+  check) victim=$job ;;
 esac
-kill -"$2" "$victim"; rm "$3"
-wait $check; status=$?
-[ "$1 $2" = 'check KILL' ] && sleep 3
-echo "left: $(ps -eo stat=,comm= | grep -v ^Z | grep -cE 'gpuaware|orte|mpiexec|hydra') $(ls -A "$TMPDIR")"
+kill -"$2" $victim; ln -s x "$4.used" 2>/dev/null; rm -f "$4"
+wait $job; status=$?
+running() { ps -eo stat=,comm= | grep -v ^Z | grep -cE 'gpuaware|orte|prte|mpiexec|hydra'; }
+# The ranks of a launcher that was killed need a moment to notice.
+[ "$ENCLOSED" ] && for _ in {1..50}; do [ "$(running)" = 0 ] || sleep 0.1; done
+echo "left: $(running) $(ls -A "$TMPDIR" | grep gpuaware)"
 exit $status
 """
+PHASES = ("start", "MPI_Init", "MPI_Scan", "MPI_Finalize")
+RANKS = ("worker", "first-worker", "supervisor", "first-supervisor")
+# GPUAWARE_EVERY_SIGNAL=1 tries every process at every phase, which takes ten minutes.
+EVERY = list(itertools.product(("ompi4", "debian-mpich"), (*RANKS, "launcher"), ("KILL", "STOP"), PHASES)) if os.environ.get("GPUAWARE_EVERY_SIGNAL") else []
+CTRL_C = [(name, "check", "INT", phase) for name in ("ompi4", "debian-mpich") for phase in PHASES] if EVERY else []
 
 
-@pytest.mark.parametrize("name, victim, signal, call", [
-    *(("ompi4", victim, signal, "MPI_Scan") for victim in ("worker", "supervisor", "launcher") for signal in ("KILL", "STOP")),
-    *(("ompi4", victim, "KILL", "MPI_Init") for victim in ("worker", "first-supervisor", "launcher")),
-    ("ompi4", "worker", "KILL", "MPI_Finalize"), ("ompi4", "check", "INT", "MPI_Scan"), ("ompi4", "check", "TERM", "MPI_Init"),
-    *(("debian-mpich", victim, "KILL", "MPI_Scan") for victim in ("worker", "supervisor", "launcher"))])
-def test_a_signal_from_outside_is_never_a_yes_and_leaves_nothing(tmp_path, name, victim, signal, call):
+def disturbed(tmp_path, name, victim, signal, phase, launch=()):
     marker, saved = tmp_path / "reached", tmp_path / "out" / "report.json"
     saved.parent.mkdir()
-    settings = CUDA_ON | staged_with(f"call={call} do=pause-once memory=any") | {"FAULT_MARKER": str(marker), "TMPDIR": str(tmp_path / "tmp"), "OMPI_MCA_mpi_yield_when_idle": "1"}
+    pause = staged_with(f"call={'MPI_Init' if phase == 'start' else phase} do=pause-once memory=any")
+    settings = CUDA_ON | pause | {"ENCLOSED": "1" if launch else None, "FAULT_MARKER": str(marker), "TMPDIR": str(tmp_path / "tmp"), "OMPI_MCA_mpi_yield_when_idle": "1"}
     stack = STACKS[name]
     # A shell ignores SIGINT for what it starts in the background.
-    command = ["env", "--default-signal", CHECK, *stack.selection(), "--require", "scan:managed", "--no-trials", "--timeout", "7", "--json", saved]
-    done = jobs.run([script(tmp_path / "disturb", DISTURB), victim, signal, marker, *command], jobs.environment_for(stack, "cuda", settings), 30)
-    report = json.loads(saved.read_text())
-    validate(report)
+    command = ["env", "--default-signal", *launch, CHECK, *stack.selection(), "--require", "scan:managed", "--no-trials", "--timeout", "7", "--json", saved]
+    done = jobs.run([script(tmp_path / "disturb", DISTURB), victim, signal, phase, marker, *command], jobs.environment_for(stack, "cuda", settings), 30)
+    assert done.out.endswith("left: 0 \n"), done.out + done.err
+    assert [path.name for path in saved.parent.iterdir()] in ([], ["report.json"])
+    report = json.loads(saved.read_text()) if saved.exists() else None
+    if report:
+        validate(report)
+    return done, report
+
+
+@pytest.mark.parametrize("name, victim, signal, phase", EVERY + CTRL_C or [
+    *(("ompi4", victim, signal, "MPI_Scan") for victim in ("worker", "supervisor", "launcher") for signal in ("KILL", "STOP")),
+    *(("ompi4", victim, "KILL", "MPI_Init") for victim in ("worker", "first-supervisor", "launcher")),
+    *(("ompi4", victim, "STOP", "MPI_Finalize") for victim in ("worker", "supervisor", "launcher")),
+    ("ompi4", "first-worker", "STOP", "MPI_Init"), ("debian-mpich", "supervisor", "STOP", "MPI_Scan"),
+    ("ompi4", "worker", "KILL", "MPI_Finalize"), ("ompi4", "check", "INT", "MPI_Scan"), ("ompi4", "check", "TERM", "MPI_Init"),
+    *(("debian-mpich", victim, "KILL", "MPI_Scan") for victim in ("worker", "supervisor", "launcher"))])
+def test_a_signal_from_outside_is_never_a_yes_and_leaves_nothing(tmp_path, name, victim, signal, phase):
+    done, report = disturbed(tmp_path, name, victim, signal, phase)
     assert (report["verdict"], done.code) == ("unknown", 3), done.out
-    assert done.out.startswith("GPU-aware MPI: UNKNOWN, ") and done.out.endswith("left: 0 \n")
-    assert [path.name for path in saved.parent.iterdir()] == ["report.json"]
+    assert done.out.startswith("GPU-aware MPI: UNKNOWN, ") and list((tmp_path / "tmp").iterdir()) == []
+
+
+def is_visible_to_rank_0(name, victim, signal, phase):
+    """Not so a stopped launcher or supervisor, which nothing in the job can outwait, nor a peer killed in Open MPI's last call."""
+    return "worker" in victim if signal == "STOP" else (name, "worker" in victim, phase) != ("ompi4", True, "MPI_Finalize")
+
+
+@pytest.mark.parametrize("name, victim, signal, phase", [each for each in EVERY + CTRL_C if is_visible_to_rank_0(*each)] or [
+    ("ompi4", "supervisor", "KILL", "MPI_Scan"), ("debian-mpich", "launcher", "KILL", "MPI_Scan"), ("debian-mpich", "worker", "STOP", "MPI_Scan")])
+def test_nor_inside_the_users_launcher(tmp_path, name, victim, signal, phase):
+    done, report = disturbed(tmp_path, name, victim, signal, phase, STACKS[name].mpiexec())
+    # After Ctrl-C, Hydra exits 0 whatever its ranks do.
+    assert done.code not in ((124,) if (name, victim) == ("debian-mpich", "check") else (0, 124))
+    assert "no MPI library" not in done.out and "YES" not in done.out and (not report or report["verdict"] != "yes"), done.out + done.err
 
 
 @pytest.mark.parametrize("shell, complaint", [('"$@" >/dev/full', "No space left"), ('"$@" --output /dev/full', "No space left"),

@@ -4,4 +4,4 @@ add_executable(unit-tests ${sources})
 # They would take longer to optimise than to run.
 target_compile_options(unit-tests PRIVATE -O0)
 target_compile_definitions(unit-tests PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(unit-tests PRIVATE gpuaware_launcher Catch2::Catch2)
+target_link_libraries(unit-tests PRIVATE fuzz-targets Catch2::Catch2)
