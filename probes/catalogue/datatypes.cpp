@@ -84,8 +84,10 @@ void pack(Script& s) {
   with_rows(s, vector_type, s.rank, [&](Buffer from, Buffer to, Object type) {
     const Bytes room = s.bytes + 64;
     const Buffer packed = s.target(room);
-    s.call("MPI_Pack", {from, 1, type, packed, room, s.object("int").out(), Comm{}});
-    s.call("MPI_Unpack", {packed, room, s.object("int").out(), to, 1, type, Comm{}});
+    s.in_turns([&] {
+      s.call("MPI_Pack", {from, 1, type, packed, room, s.object("int").out(), Comm{}});
+      s.call("MPI_Unpack", {packed, room, s.object("int").out(), to, 1, type, Comm{}});
+    });
     s.expect_anything(packed, room);
   });
 }

@@ -1,4 +1,4 @@
-// One-sided transfers with the next rank, between two fences.
+// One-sided transfers with the next rank, between fences.
 #include "catalogue/catalogue.hpp"
 
 namespace gpuaware {
@@ -8,12 +8,13 @@ void access(Script& s, const char* function, Buffer origin, Buffer exposed, bool
   const Object window = s.object("MPI_Win");
   s.call("MPI_Win_create", {exposed, s.bytes, 1, mpi_info_null, Comm{}, window.out()});
   s.call("MPI_Win_set_errhandler", {window, Constant{"MPI_ERRORS_RETURN"}});
-  s.call("MPI_Win_fence", {0, window});
+  const auto fence = [&] { s.call("MPI_Win_fence", {0, window}); };
+  fence();
   Arguments arguments = {origin, s.count(s.bytes), s.type(), s.next(), 0, s.count(s.bytes), s.type()};
   if (sums) arguments.emplace_back(mpi_sum);
   arguments.emplace_back(window);
-  s.call(function, arguments);
-  s.call("MPI_Win_fence", {0, window});
+  s.in_turns([&] { s.call(function, arguments); }, fence);
+  fence();
   s.call("MPI_Win_free", {window.out()});
 }
 

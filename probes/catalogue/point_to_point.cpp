@@ -25,12 +25,9 @@ void sendrecv(Script& s) {
   s.sendrecv(ends.from, ends.to, s.bytes, mpi_byte);
 }
 
-// Neighbours take turns, since a GPU that two processes share makes each small copy wait for a time slice.
 void self(Script& s) {
   const Ends ends = ring_buffers(s, 0);
-  if (s.rank % 2 == 1) s.call("MPI_Barrier", {Comm{}});
-  s.sendrecv(ends.from, ends.to, s.bytes, mpi_byte, 0);
-  if (s.rank % 2 == 0) s.call("MPI_Barrier", {Comm{}});
+  s.in_turns([&] { s.sendrecv(ends.from, ends.to, s.bytes, mpi_byte, 0); });
 }
 
 // Counted in ints, since the count in bytes would not fit one.

@@ -145,6 +145,18 @@ class Script {
   // Calls MPI_Name, or MPI_Iname and MPI_Wait if the probe is the non-blocking twin.
   void operation(const std::string& name, Arguments arguments);
   void sendrecv(Buffer from, Buffer to, Bytes count, const Argument& type, int distance = 1);
+  // Even ranks act, then odd ones, with `between` on every rank in between. On a GPU that two processes
+  // share, each short copy waits for a time slice while both are copying.
+  template <class Act, class Between>
+  void in_turns(const Act& act, const Between& between) {
+    if (rank % 2 == 0) act();
+    between();
+    if (rank % 2 == 1) act();
+  }
+  template <class Act>
+  void in_turns(const Act& act) {
+    in_turns(act, [this] { call("MPI_Barrier", {Comm{}}); });
+  }
   void peer_copy(Buffer from, Buffer to) { steps_.emplace_back(PeerCopy{from.id, to.id}); }
 
   // Verifies and releases whatever is still allocated.
