@@ -61,10 +61,10 @@ OSU_PROGRAMS = "latency bibw bcast allreduce iallreduce reduce_scatter allgather
 
 def osu(options: Options) -> None:
     """Twelve OSU programs, each run once with validation where it has any. One that fails early only makes OSU look faster."""
-    for name, settings in [("ompi5", CUDA_ON), ("mvapich", {})]:
+    for name in ("ompi5", "mvapich"):
         if not options.osu or not (options.osu / name).is_dir() or (options.stacks and name not in options.stacks):
             continue
-        environment = environment_for(STACKS[name], options.simulated, settings)
+        environment = environment_for(STACKS[name], options.simulated, CUDA_ON if STACKS[name].open_mpi else {})
         peer = 0.0
         for program in OSU_PROGRAMS:
             (path,) = (options.osu / name).rglob(f"osu_{program}")

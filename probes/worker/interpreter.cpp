@@ -70,8 +70,11 @@ void Interpreter::operator()(const Write& step) {
 }
 
 void Interpreter::operator()(const Verify& step) {
-  if (failed(outcome_.status) || host_access::seen()) return;
   const Placed& buffer = live_.at(step.buffer);
+  // An MPI that is known to be unaware has failed once it touches a buffer. Short ones still name the peer.
+  const bool is_settled =
+      opening_ == host_access::Opening::at_once && buffer.bytes >= mib && host_access::seen();
+  if (failed(outcome_.status) || is_settled) return;
   const Mismatch mismatch = bench_.buffers.verify(buffer, step.layout, nonce_);
   if (mismatch.count == 0) return;
   const auto owner = static_cast<std::size_t>(mismatch.owner);

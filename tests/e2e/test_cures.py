@@ -24,7 +24,7 @@ def test_a_switch_is_traced_to_its_file_and_the_claim_is_shown_false():
     assert "opal_cuda_support = 0 in" in notes(done.findings()["switch-off"]) and "openmpi-mca-params.conf" in done.out
     mpi = done.report["mpi"]
     assert [mpi[fact] for fact in ("gpu_built", "gpu_enabled", "gpu_claimed", "gpu_working")] == ["yes", "no", "yes", "no"]
-    assert "false-claim" in done.findings()
+    assert "false-claim" in done.findings() and done.probe("sendrecv")["peers"] == [0, 1]
 
 
 def test_a_users_own_configuration_file_wins(tmp_path):
