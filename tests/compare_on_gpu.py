@@ -4,10 +4,12 @@ import argparse
 import json
 import shlex
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.jobs import Checked, Json, check, environment_for
+from harness.jobs import Checked, Json, check, environment_for, run
+from harness.programs import compile_reproducer
 from harness.stacks import STACKS
 
 EXPECTED = {each["name"]: each for each in json.loads((Path(__file__).parent / "gpu/expected.json").read_text())["environments"]}
@@ -41,6 +43,14 @@ def cure_disagreements(done: Checked, expected: Json) -> list[str]:
     return [] if done.unmet() == expected["cure"] and not untested else [f"cure {done.unmet()}, untested {untested}, expected {expected['cure']}"]
 
 
+def unconfirmed(done: Checked, expected: Json, gpu: str | None) -> list[str]:
+    """The findings that a stand-alone program does not have. One that hangs is ended, which counts as failing."""
+    stack = STACKS[expected["stack"]]
+    environment = environment_for(stack, gpu, expected["environment"])
+    sources = [Path(finding["reproducer"]) for finding in done.report["findings"] if finding["reproducer"]]
+    return [f"{source.name} passes by itself" for source in sources if run([*stack.mpiexec(), compile_reproducer(source, stack, gpu)], environment, 15).code == 0]
+
+
 def settings_in(lines: str) -> dict[str, str | None]:
     """What a shell would make of the output of --format env."""
     commands = [shlex.split(line) for line in lines.splitlines() if line.startswith(("export ", "unset "))]
@@ -59,8 +69,9 @@ def compare(expected: Json, way: str, options: argparse.Namespace) -> list[str]:
         return done
 
     if options.full:
-        reproducers = ["--reproducer", str(options.keep / expected["name"])] if options.keep else []
-        return disagreements(checked("full", ["--full", *reproducers], {}), expected, True)
+        with tempfile.TemporaryDirectory() as folder:
+            done = checked("full", ["--full", "--reproducer", str(options.keep / expected["name"] if options.keep else folder)], {})
+            return disagreements(done, expected, True) + unconfirmed(done, expected, options.simulated)
     done = checked("plain", ["--format", "env"] if expected["cure"] else [], {})
     found = disagreements(done, expected, False) + cure_disagreements(done, expected)
     if "cured_is" in expected:
@@ -74,7 +85,7 @@ def compare(expected: Json, way: str, options: argparse.Namespace) -> list[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"some of: {' '.join(EXPECTED)}")
-    parser.add_argument("--full", action="store_true", help="compare --full, on every memory kind")
+    parser.add_argument("--full", action="store_true", help="compare --full, on every memory kind, and run its reproducers")
     parser.add_argument("--way", choices=["alone", "mpiexec"], help="both by default")
     parser.add_argument("--simulated", action="store_const", const="cuda", help="use the simulated device, which suits Open MPI and MPICH")
     parser.add_argument("--keep", type=Path, help="a folder for the reports and reproducers")

@@ -53,6 +53,8 @@ struct Plan {
   // The worker waits for its supervisor before each series, so that a saved report is never behind.
   bool lockstep = false;
   bool measure_strides = false;
+  // Other jobs of this check come and go meanwhile, so the GPU's free memory says nothing about this one.
+  bool has_company = false;
   // Open a UCX context if MPI opens none.
   bool ask_ucx = false;
   double seconds_left = 0;

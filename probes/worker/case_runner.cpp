@@ -99,7 +99,7 @@ Result CaseRunner::run(const Case& subject, std::uint64_t seed) {
   } catch (const Shortage& shortage) {
     readiness = {Status::skipped, shortage.what(), {}, {}, false};
   }
-  const bool weighs = subject.probe == "pressure" && memory.allocated_bytes > 0;
+  const bool weighs = subject.probe == "pressure" && memory.allocated_bytes > 0 && !plan_.has_company;
   const Bytes free_before = weighs ? bench_.gpu.free_bytes() : 0;
   Result result{subject, bench_.team.agree(readiness), {}};
   if (result.outcome.status != Status::pass) return result;

@@ -88,6 +88,7 @@ Plan Campaign::plan_for(const Errand& errand, double deadline) const {
   plan.seconds_left = deadline - now();
   plan.inspect = errand.run == &first_ && first_.launches == 0;
   plan.is_trial = errand.is_trial;
+  plan.has_company = running_ > 0 || waiting_.size() > 1;
   if (scratch_) plan.turnstile = scratch_->path();
   plan.measure_strides = plan.measure_strides && !errand.is_trial;
   // A control or a trial need only get well past the epoch in which the soak failed.

@@ -5,9 +5,9 @@
 namespace gpuaware {
 
 GPUAWARE_FIELDS(Target, mpi, app, python)
-GPUAWARE_FIELDS(Plan, target, unaware, is_trial, turnstile, inspect, lockstep, measure_strides, ask_ucx,
-                seconds_left, hang_seconds, start_seconds, soak_seconds, soak_epochs, seed, libraries,
-                mpi_library, local_rank)
+GPUAWARE_FIELDS(Plan, target, unaware, is_trial, turnstile, inspect, lockstep, measure_strides, has_company,
+                ask_ucx, seconds_left, hang_seconds, start_seconds, soak_seconds, soak_epochs, seed,
+                libraries, mpi_library, local_rank)
 
 namespace {
 

@@ -1,13 +1,13 @@
 """Faults that a ping-pong misses are found, bounded exactly, and handed back as programs."""
 
 import re
-import subprocess
+from pathlib import Path
 
 import pytest
-from compare_on_gpu import EXPECTED, disagreements
+from compare_on_gpu import EXPECTED, disagreements, unconfirmed
 from harness import jobs
-from harness.programs import mpi_flags
-from harness.stacks import BUILD, CUDA_ON, PREFIXES, STACKS
+from harness.programs import compile_reproducer
+from harness.stacks import CUDA_ON, STACKS
 from support import both_ways, check_working, failing_sizes, faults, notes
 
 
@@ -19,17 +19,15 @@ def causes(done):
     return [finding for finding in done.report["findings"] if finding["example"]]
 
 
-def build(source, folder):
-    """Against CUDA's real headers, which come with MVAPICH."""
-    headers = next((PREFIXES / "mvapich/targets").glob("*/include"))
-    flags = [f"-isystem{headers}", *mpi_flags(STACKS["ompi4"]), f"-L{BUILD}/sim/cuda", "-lcudart", "-lcuda", "-pthread"]
-    subprocess.run(["cc", "-Wall", "-Werror", "-Wno-unused-function", source, "-o", folder / "reproducer", *flags], check=True)
-    return lambda settings: jobs.run([*STACKS["ompi4"].mpiexec(), folder / "reproducer"], jobs.environment_for(STACKS["ompi4"], "cuda", CUDA_ON | settings))
+def build(source):
+    program = compile_reproducer(Path(source), STACKS["ompi4"], "cuda")
+    return lambda settings: jobs.run([*STACKS["ompi4"].mpiexec(), program], jobs.environment_for(STACKS["ompi4"], "cuda", CUDA_ON | settings))
 
 
-def test_full_agrees_with_the_h100_on_every_memory_kind():
-    done = check_working("--full")
+def test_full_agrees_with_the_h100_on_every_memory_kind(tmp_path):
+    done = check_working("--full", "--reproducer", tmp_path)
     assert disagreements(done, EXPECTED["ompi4-on"], True) == []
+    assert len(list(tmp_path.glob("*.c"))) == len(causes(done)) > 0 and unconfirmed(done, EXPECTED["ompi4-on"], "cuda") == []
     assert done.failing("host") == set()
     assert "retained-memory" in done.findings()
     assert done.report["environment"][0]["basis"] == "tested"
@@ -82,6 +80,13 @@ def test_the_51st_live_buffer():
     assert done.probe("pressure")["detail"].startswith("live buffer 51 of 128: 1 of")
 
 
+@pytest.mark.parametrize("jobs_at_once, weighed", [("1", True), ("4", False)])
+def test_memory_is_weighed_only_while_no_other_job_uses_the_gpu(jobs_at_once, weighed):
+    room = {"SIM_GPU_MIB": "20000", "OMPI_MCA_mpi_yield_when_idle": "1"}
+    done = check_working("--require", "pressure,collectives", "--no-trials", "--jobs", jobs_at_once, env=room | faults("call=MPI_Bcast do=segv bytes=4194304"))
+    assert (done.probe("pressure")["status"], "retained-memory" in done.findings()) == ("pass", weighed)
+
+
 def test_one_byte_past_the_end():
     done = check_working("--require", "allreduce", "--no-trials", env=faults("call=MPI_Allreduce do=overrun"))
     assert done.verdict == ("partial", "overrun", 1)
@@ -118,7 +123,7 @@ def test_a_reproducer_fails_by_itself_and_passes_without_the_fault(tmp_path, rul
     done = check_working("--require", require, "--no-trials", "--reproducer", tmp_path / "for vendor", env=faults(rule))
     source = done.findings()[name]["reproducer"]
     assert "Build: mpicc" in open(source).read() and "OMPI_MCA_opal_cuda_support=1" in open(source).read()
-    run = build(source, tmp_path)
+    run = build(source)
     assert run(faults(rule)).code != 0
     assert run({}).out.count("passed") == 2
 
@@ -126,7 +131,7 @@ def test_a_reproducer_fails_by_itself_and_passes_without_the_fault(tmp_path, rul
 def test_reproducers_of_open_mpis_own_faults(tmp_path):
     done = check_working("--require", "iallreduce,accumulate,ireduce_scatter", "--reproducer", tmp_path)
     assert {finding["id"] for finding in causes(done)} == {"nonblocking-reductions", "accumulate"}
-    assert all(build(finding["reproducer"], tmp_path)({}).code == 139 for finding in causes(done))
+    assert all(build(finding["reproducer"])({}).code == 139 for finding in causes(done))
 
 
 def test_ranks_inside_a_launcher_soak_from_one_seed():

@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from harness.stacks import BUILD, STACKS, Stack
+from harness.stacks import BUILD, PREFIXES, STACKS, Stack
 
 
 def runtime_flags(gpu: str | None, static: bool = False) -> list[str]:
@@ -25,6 +25,19 @@ def mpi_flags(stack: Stack) -> list[str]:
 def compile_c(source: Path, output: Path, flags: list[str]) -> Path:
     subprocess.run(["cc", "-g", str(source), "-o", str(output), *flags], check=True)
     return output
+
+
+def compile_reproducer(source: Path, stack: Stack, gpu: str | None) -> Path:
+    """By the build line at its top, with the system's compiler doing what mpicc would. CUDA's headers come with MVAPICH too."""
+    home = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+    headers, libraries = (next((PREFIXES / "mvapich/targets").glob("*/include")), BUILD / "sim" / gpu) if gpu else (home / "include", home / "lib64")
+    line = next(line for line in source.read_text().splitlines() if line.startswith(" * Build: "))
+    words = line.split(" -o ")[1].split()[1:]
+    flags = [word.replace("-I$CUDA_HOME/include", f"-isystem{headers}").replace("$CUDA_HOME/lib64", str(libraries)) for word in words]
+    place = flags.index("-lmpi") if "-lmpi" in flags else len(flags)
+    flags[place : place + 1] = mpi_flags(stack)
+    strict = ["-Wall", "-Werror", "-Wno-unused-function"]
+    return compile_c(source, source.with_suffix(""), [*strict, *flags, *(["-lstdc++"] if gpu else [f"-Wl,-rpath,{libraries}"])])
 
 
 def compile_fortran(source: Path, output: Path, stack: Stack, binding: str, flags: list[str]) -> Path:
