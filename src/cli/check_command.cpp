@@ -1,60 +1,14 @@
 #include <fmt/core.h>
 
 #include "check/check.hpp"
-#include "cli/output.hpp"
-#include "diagnosis/diagnose.hpp"
+#include "cli/checkpoints.hpp"
 #include "discovery/enclosure.hpp"
 #include "reproducer/reproducer.hpp"
 #include "supervision/supervisor.hpp"
-#include "system/clock.hpp"
 #include "system/process.hpp"
 
 namespace gpuaware {
 namespace {
-
-Report report_of(const Evidence& evidence) {
-  Report report = diagnose(evidence);
-  report.created = timestamp();
-  return report;
-}
-
-// Keeps the JSON files valid and current, for the case that this process is killed with the job.
-class Checkpoints {
- public:
-  Checkpoints(const OutputOptions& output, bool exact) : exact_(exact) {
-    for (const std::string& path : {output.json_file, output.format == Format::json ? output.file : ""}) {
-      if (!path.empty() && path != "-" && is_replaceable(path)) add_once(paths_, path);
-    }
-  }
-
-  [[nodiscard]] bool wanted() const { return !paths_.empty(); }
-
-  void save(const Evidence& so_far, const Progress& progress) {
-    const std::optional<Series> series =
-        progress.subject ? std::optional(series_of(*progress.subject)) : std::nullopt;
-    if (!wanted() || (series && series == saved_series_) || now() < not_before_) return;
-    const double start = now();
-    saved_series_ = series;
-    Evidence evidence = so_far;
-    evidence.cut_short = {"interrupted", "the job was killed in " + activity_text(progress)};
-    // The probes that are still to come would only make each save slower.
-    evidence.planned = progress.subject ? std::vector{*progress.subject} : std::vector<Case>{};
-    const std::string json = to_json(report_of(evidence));
-    try {
-      for (const std::string& path : paths_) write_file(path, json);
-    } catch (const std::runtime_error&) {
-      paths_.clear();  // The final report will meet the same, and say so.
-    }
-    // A launcher's kill reaches only its ranks. Outside one, saving need not keep up.
-    if (!exact_) not_before_ = now() + std::max(0.25, 20 * (now() - start));
-  }
-
- private:
-  Strings paths_;
-  bool exact_;
-  std::optional<Series> saved_series_;
-  double not_before_ = 0;
-};
 
 // With what is needed to repeat it: the launch, and the seed.
 std::string repeatable(const Invocation& invocation, const std::optional<Enclosure>& enclosure) {
@@ -86,7 +40,7 @@ int check_command(const Invocation& invocation) {
   adopt_orphans();
 
   ProgressLine line;
-  Checkpoints checkpoints(options.output, enclosure.has_value());
+  Checkpoints checkpoints(options.output);
   const Watcher watcher = [&](const Evidence& so_far, const Progress& progress, bool is_trial) {
     line.show((is_trial ? "trying a cure: " : "") + activity_text(progress), progress.epoch > 0);
     if (!is_trial && (enclosure || so_far.run.launches == 1)) checkpoints.save(so_far, progress);

@@ -4,6 +4,7 @@
 
 #include <ctime>
 
+#include "diagnosis/diagnose.hpp"
 #include "discovery/enclosure.hpp"
 #include "model/lines.hpp"
 #include "render/escape.hpp"
@@ -75,12 +76,14 @@ Report load_report(const std::string& path) {
   }
 }
 
-std::string timestamp() {
+Report report_of(const Evidence& evidence) {
+  Report report = diagnose(evidence);
   const std::time_t seconds = std::time(nullptr);
   std::tm parts{};
   std::array<char, 32> text{};
   std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&seconds, &parts));
-  return text.data();
+  report.created = text.data();
+  return report;
 }
 
 ProgressLine::ProgressLine()

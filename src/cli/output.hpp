@@ -16,7 +16,8 @@ void require_outputs_writable(const OutputOptions& output);
 int deliver(const Report& report, const Invocation& invocation);
 
 Report load_report(const std::string& path);
-std::string timestamp();
+// Diagnosed and dated.
+Report report_of(const Evidence& evidence);
 
 // One line on a terminal that is rewritten in place, and an occasional line in a log.
 class ProgressLine {
