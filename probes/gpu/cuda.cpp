@@ -17,13 +17,15 @@ constexpr VirtualMemory virtual_memory{cuMemGetAllocationGranularity,
                                        cuMemUnmap,
                                        cuMemAddressFree};
 
+void* open_driver() { return dlopen("libcuda.so.1", RTLD_LAZY | RTLD_GLOBAL); }
+
 std::string version_text(int version) {
   return std::to_string(version / 1000) + '.' + std::to_string(version % 1000 / 10);
 }
 
 class Cuda final : public Gpu {
  public:
-  explicit Cuda(int local_rank) : driver_(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_GLOBAL)) {
+  explicit Cuda(int local_rank) : driver_(open_driver()) {
     if (driver_ == nullptr) throw NoGpu("no-driver", dlerror());
     setup.api = "cuda";
     setup.driver_library = path_of_library(driver_);
@@ -182,5 +184,9 @@ class Cuda final : public Gpu {
 }  // namespace
 
 std::unique_ptr<Gpu> open_cuda(int local_rank) { return std::make_unique<Cuda>(local_rank); }
+
+void wake_cuda() {
+  if (void* driver = open_driver()) cuInit(driver, 0);
+}
 
 }  // namespace gpuaware

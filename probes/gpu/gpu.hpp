@@ -71,5 +71,7 @@ class Gpu {
 std::unique_ptr<Gpu> open_cuda(int local_rank);
 std::unique_ptr<Gpu> open_hip(int local_rank);
 std::unique_ptr<Gpu> open_gpu(int local_rank);
+// Starts NVIDIA's driver, if there is one, and takes no device.
+void wake_cuda();
 
 }  // namespace gpuaware

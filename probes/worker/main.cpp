@@ -1,6 +1,7 @@
 // The worker: one rank of an ordinary MPI program, which loads its libraries at run time.
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/prctl.h>
 
 #include <cstdio>
 #include <thread>
@@ -122,6 +123,11 @@ int inherited_socket(const std::string& number) {
 int main(int count, char** values) {
   using namespace gpuaware;
   const Strings arguments(values + 1, values + count);
+  if (arguments == Strings{worker_protocol::wake_flag}) {
+    prctl(PR_SET_NAME, "gpuaware-wake");
+    wake_cuda();
+    park();
+  }
   if (arguments.size() != 3) {
     std::fputs("This program is a part of gpuaware-check, which starts it.\n", stderr);
     return 2;

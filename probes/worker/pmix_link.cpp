@@ -1,12 +1,15 @@
 #include "worker/pmix_link.hpp"
 
 #include <dlfcn.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <csignal>
 #include <cstdio>
+#include <filesystem>
 #include <thread>
 
 #include "gpuaware/worker_protocol.hpp"
@@ -78,6 +81,15 @@ void listen_to(std::uint32_t rank) {
   --listeners;
 }
 
+// PMIx says goodbye in two short messages, and TCP would hold the second back for 40 ms. Its socket has no
+// name.
+void send_without_delay() {
+  const int on = 1;
+  std::error_code no_proc;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", no_proc))
+    setsockopt(std::stoi(entry.path().filename()), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+}
+
 // The main thread may be in the middle of a PMIx call, or about to notice that PMIx has gone.
 [[noreturn]] void leave() {
   quiet = true;
@@ -119,8 +131,11 @@ void report_pmix_library() { write_line(control_socket, worker_protocol::pmix_li
 
 void quiet_pmix_link() {
   quiet = true;
-  // A peer's listener may be waiting for this rank's word.
-  if (std::getenv("PMIX_NAMESPACE") != nullptr && connected()) put("-");
+  if (std::getenv("PMIX_NAMESPACE") != nullptr && connected()) {
+    send_without_delay();
+    // A peer's listener may be waiting for this rank's word.
+    put("-");
+  }
   for (int waited = 0; listeners > 0 && waited < 200; ++waited) std::this_thread::sleep_for(5ms);
 }
 

@@ -6,6 +6,7 @@
 #include "check/planner.hpp"
 #include "check/trials.hpp"
 #include "discovery/selection.hpp"
+#include "gpuaware/worker_protocol.hpp"
 #include "knowledge/secrets.hpp"
 #include "system/clock.hpp"
 #include "system/process.hpp"
@@ -61,6 +62,7 @@ class Check {
     try {
       start_campaign(request_.launcher.empty() ? choose_launcher(chosen_because)
                                                : users_launcher(request_.launcher, environment_));
+      if (request_.launcher.empty()) wake_gpu_driver();
       unfinished_ = campaign_->run_once({evidence_.planned, {}, &evidence_.run}, deadline_for_probes());
     } catch (const NotFound& absence) {
       evidence_.cut_short = {absence.reason, absence.what()};
@@ -108,6 +110,15 @@ class Check {
     return own_launcher(selection.mpi.library, environment_);
   }
 
+  // It starts 0.1 s slower in a node's first process, and that time can pass while the launcher starts.
+  void wake_gpu_driver() {
+    try {
+      waker_.emplace(Command{{own_part("gpuaware-worker"), worker_protocol::wake_flag}, environment_});
+    } catch (const std::runtime_error&) {
+      return;  // The job will meet the same, and report it.
+    }
+  }
+
   void start_campaign(Launcher launcher) {
     if (!evidence_.enclosed) evidence_.launcher = scrubbed_line(launcher.prefix);
     if (request_.jobs > 0) launcher.slots = request_.jobs;
@@ -123,6 +134,7 @@ class Check {
   }
 
   void on_progress(const Progress& progress, bool is_trial) {
+    if (waker_ && progress.phase >= Phase::init) waker_->send(SIGKILL);
     watch_.watcher(evidence_, progress, is_trial);
     if (progress.subject && !is_trial && evidence_.run.launches <= 1)
       head_start_.consider(evidence_, *progress.subject);
@@ -227,6 +239,7 @@ class Check {
   Plan settings_;
   const double start_ = now();
   const double deadline_;
+  std::optional<Process> waker_;
   std::optional<Campaign> campaign_;
   // What the first launch left for further ones.
   std::vector<Errand> unfinished_;

@@ -1,8 +1,9 @@
 #include "launch/launcher.hpp"
 
-#include <sched.h>
+#include <future>
 
 #include "discovery/installation.hpp"
+#include "system/cores.hpp"
 #include "system/files.hpp"
 
 namespace gpuaware {
@@ -14,14 +15,12 @@ constexpr int most_slots = 8;
 
 // The cores that this process could have, whatever its launcher bound it to.
 int available_cores() {
-  cpu_set_t bound;
-  cpu_set_t all;
-  if (sched_getaffinity(0, sizeof bound, &bound) != 0) return own_ranks;
-  for (int core = 0; core < CPU_SETSIZE; ++core) CPU_SET(core, &all);
-  sched_setaffinity(0, sizeof all, &all);
-  sched_getaffinity(0, sizeof all, &all);
-  sched_setaffinity(0, sizeof bound, &bound);
-  return CPU_COUNT(&all);
+  return std::async(std::launch::async,
+                    [] {
+                      unbind();
+                      return static_cast<int>(bound_cores().size());
+                    })
+      .get();
 }
 
 // Containers run as root and have no ssh, and Open MPI refuses both even for ranks on this node.

@@ -13,6 +13,7 @@
 #include "supervision/stall_clock.hpp"
 #include "supervision/surroundings.hpp"
 #include "supervision/wire_up.hpp"
+#include "system/cores.hpp"
 
 namespace gpuaware {
 namespace {
@@ -277,9 +278,12 @@ void supervise(Plan plan, const Enclosure& enclosure, const Variables& environme
   plan.local_rank = enclosure.local_rank;
   const std::unique_ptr<WireUp> wire_up = wire_up_for(selection, enclosure, environment);
   Supervisor supervisor(plan, enclosure, environment, *wire_up, sink);
+  // The worker keeps the cores that its launcher gave this rank, and gets them to itself.
+  const std::vector<int> cores = bound_cores();
+  unbind();
   // These overlap with the worker's start, which the GPU driver makes much longer.
   if (plan.inspect && enclosure.rank == 0) sink(inspect_stack(plan.target, launcher, environment));
-  supervisor.tell_worker(encode(observe_surroundings(environment, plan.inspect)));
+  supervisor.tell_worker(encode(observe_surroundings(environment, cores, plan.inspect)));
   supervisor.watch();
 }
 

@@ -76,7 +76,7 @@ Strings kernel_support() {
 
 }  // namespace
 
-void read_topology(Surroundings& surroundings, const std::string& xml_file, const std::string& cores) {
+void read_topology(Surroundings& surroundings, const std::vector<int>& cores, const std::string& xml_file) {
   // hwloc's plug-ins load GPU runtimes and open displays, which a supervisor must not.
   setenv("HWLOC_PLUGINS_PATH", "/nonexistent", 1);
   setenv("HWLOC_COMPONENTS", "-cuda,-nvml,-rsmi,-opencl,-levelzero,-gl,-x86", 1);
@@ -92,11 +92,7 @@ void read_topology(Surroundings& surroundings, const std::string& xml_file, cons
 
   const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> bound(hwloc_bitmap_alloc(),
                                                                         hwloc_bitmap_free);
-  if (cores.empty()) {
-    hwloc_get_cpubind(topology, bound.get(), HWLOC_CPUBIND_THREAD);
-  } else {
-    hwloc_bitmap_list_sscanf(bound.get(), cores.c_str());
-  }
+  for (const int core : cores) hwloc_bitmap_set(bound.get(), static_cast<unsigned>(core));
   std::array<char, 512> list{};
   hwloc_bitmap_list_snprintf(list.data(), list.size(), bound.get());
   surroundings.cores = list.data();
@@ -113,9 +109,10 @@ void read_topology(Surroundings& surroundings, const std::string& xml_file, cons
   }
 }
 
-Surroundings observe_surroundings(const Variables& environment, bool with_topology) {
+Surroundings observe_surroundings(const Variables& environment, const std::vector<int>& cores,
+                                  bool with_topology) {
   Surroundings surroundings;
-  if (with_topology) read_topology(surroundings);
+  if (with_topology) read_topology(surroundings, cores);
   surroundings.kernel_support = kernel_support();
   // These rightly differ from rank to rank.
   surroundings.environment = without(recordable(environment), visibility_variables);

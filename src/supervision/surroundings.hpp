@@ -6,11 +6,12 @@
 namespace gpuaware {
 
 // Topology takes a while on a large node, so only a check's first launch asks for it.
-Surroundings observe_surroundings(const Variables& environment, bool with_topology);
+Surroundings observe_surroundings(const Variables& environment, const std::vector<int>& cores,
+                                  bool with_topology);
 
-// The cores of this process, and each GPU's nearest network card. An XML file stands in for the machine in
-// tests.
-void read_topology(Surroundings& surroundings, const std::string& xml_file = {},
-                   const std::string& cores = {});
+// Which GPUs are near these cores, and each one's nearest network card. An XML file stands in for the machine
+// in tests.
+void read_topology(Surroundings& surroundings, const std::vector<int>& cores,
+                   const std::string& xml_file = {});
 
 }  // namespace gpuaware

@@ -1,7 +1,6 @@
 #include "system/process.hpp"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,6 +9,7 @@
 #include <cstring>
 
 #include "system/clock.hpp"
+#include "system/cores.hpp"
 
 namespace gpuaware {
 namespace {
@@ -33,9 +33,7 @@ std::vector<char*> pointers_to(const Strings& strings) {
   std::signal(SIGXFSZ, SIG_DFL);
   if (command.detached) {
     setsid();
-    std::array<unsigned char, 1024> every_cpu{};
-    every_cpu.fill(0xFF);
-    sched_setaffinity(0, every_cpu.size(), reinterpret_cast<cpu_set_t*>(every_cpu.data()));
+    unbind();
   }
   dup2(output, STDOUT_FILENO);
   dup2(output, STDERR_FILENO);

@@ -108,7 +108,7 @@ TEST_CASE("a slow datatype is a finding with its ratio") {
 
 TEST_CASE("ranks that crowd a GPU or sit far from it are named") {
   Surroundings seen;
-  read_topology(seen, FIXTURES "/two_sockets.xml", "0");
+  read_topology(seen, {0}, FIXTURES "/two_sockets.xml");
   REQUIRE(seen.gpus.size() == 2);
   CHECK((seen.gpus[0].bus_id == "0000:10:00.0" && seen.gpus[0].nic == "mlx5_0" && seen.gpus[0].near));
   CHECK((seen.gpus[1].nic == "mlx5_1" && !seen.gpus[1].near));
