@@ -24,6 +24,8 @@ struct Request {
   bool try_cures = true;
   // Try without the variables that are set already.
   bool prove_needs = false;
+  // Find out what every failure needs to have run before it, and not only those that trials rely on.
+  bool shrink = false;
   // How many may run side by side, or 0 for as many as the cores allow.
   int jobs = 0;
   double soak_seconds = 0;
@@ -51,6 +53,13 @@ struct Trial {
   Run run;
 };
 
+// A failing case in a launch of its own, after some of those that it first followed.
+struct Replay {
+  // That case is the last.
+  std::vector<Case> cases;
+  Run run;
+};
+
 struct Evidence {
   Request request;
   std::string command;
@@ -65,6 +74,7 @@ struct Evidence {
   std::vector<Case> planned;
   Run run;
   std::vector<Trial> trials;
+  std::vector<Replay> replays;
   // Why no further job could start, if none could.
   std::string no_further_jobs;
   // Why the check stopped early, if it did.

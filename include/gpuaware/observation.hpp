@@ -134,6 +134,8 @@ struct Result {
   std::optional<Measurement> measurement;
   // The last that a soak began.
   int epoch = 0;
+  // The same for all results of one launch.
+  int launch = 0;
 };
 
 // A line of the stack's own output that names a layer in use.

@@ -99,6 +99,10 @@ struct Finding {
   // The smallest case that shows it.
   std::optional<Case> example;
   std::string reproducer;
+  // What must run before the example, which passes alone.
+  std::vector<Case> after;
+  // The example passed each time that it was run again.
+  bool intermittent = false;
 };
 
 struct TrialSummary {

@@ -42,6 +42,11 @@ Memory memory_of(const Case& subject, Role role) {
   return on_host ? Memory::host : subject.memory;
 }
 
+KeptKey key_of(const Case& subject, const Allocate& step) {
+  return {memory_of(subject, step.role), subject.variant == Variant::before_init, step.buffer,
+          capacity_of(step, {})};
+}
+
 Script::Script(const Case& subject, Place place, Element element, bool nonblocking, std::uint64_t seed)
     : rank(place.rank),
       ranks(place.ranks),

@@ -191,5 +191,9 @@ inline Bytes start_in(Bytes capacity, Bytes bytes, Margins margins) {
   return margins.after == 0 ? capacity - bytes : margins.before;
 }
 Memory memory_of(const Case& subject, Role role);
+// Kept buffers of one key are one allocation: its memory, whether it precedes MPI_Init, its number and
+// capacity.
+using KeptKey = std::tuple<Memory, bool, int, Bytes>;
+KeptKey key_of(const Case& subject, const Allocate& step);
 
 }  // namespace gpuaware

@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 
 #include <cstdlib>
+#include <cstring>
+#include <utility>
 
 #include "model/text.hpp"
 
@@ -11,6 +13,7 @@ namespace {
 
 // Left for MPI's own device buffers, and for whoever else uses the GPU.
 constexpr Bytes headroom = 32 * mib;
+constexpr Bytes longest_window = 512 * kib;
 
 Route route_of(Lifetime lifetime) {
   return lifetime == Lifetime::fresh_and_unseen ? Route::unseen : Route::as_linked;
@@ -24,12 +27,12 @@ Window extent_of(const Placed& buffer) {
           buffer.margins.before + buffer.bytes + buffer.margins.after};
 }
 
-// Two of them fit a core's own cache. They are about equal, since a short one would be slow.
+// They are about equal, since a short one would be slow.
 std::vector<Window> windows_of(const Placed& buffer) {
-  constexpr Bytes longest = 512 * kib;
+  constexpr Bytes page = 4 * kib;
   const auto [start, total] = extent_of(buffer);
-  const Bytes count = (total + longest - 1) / longest;
-  const Bytes share = (total / count + 4 * kib) / (4 * kib) * (4 * kib);
+  const Bytes count = (total + longest_window - 1) / longest_window;
+  const Bytes share = (total + count * page - 1) / (count * page) * page;
   std::vector<Window> windows;
   for (Bytes done = 0; done < total; done += share)
     windows.push_back({start + static_cast<std::int64_t>(done), std::min(share, total - done)});
@@ -37,11 +40,6 @@ std::vector<Window> windows_of(const Placed& buffer) {
 }
 
 }  // namespace
-
-Buffers::Key Buffers::key_of(const Case& subject, const Allocate& step) {
-  return {memory_of(subject, step.role), subject.variant == Variant::before_init, step.buffer,
-          capacity_of(step, {})};
-}
 
 Allocation Buffers::allocate(Memory memory, Bytes capacity, Lifetime lifetime) {
   void* base = nullptr;
@@ -60,7 +58,7 @@ Allocation Buffers::allocate(Memory memory, Bytes capacity, Lifetime lifetime) {
 }
 
 Bytes Buffers::reserve(const Case& subject, const std::vector<Step>& steps, int ranks_sharing) {
-  std::vector<Key> missing;
+  std::vector<KeptKey> missing;
   std::map<int, Bytes> fresh;
   Bytes kept_bytes = 0;
   Bytes fresh_bytes = 0;
@@ -69,7 +67,7 @@ Bytes Buffers::reserve(const Case& subject, const std::vector<Step>& steps, int 
     if (const auto* release = std::get_if<Release>(&step)) fresh_bytes -= fresh[release->buffer];
     const auto* request = std::get_if<Allocate>(&step);
     if (request == nullptr) continue;
-    const Key key = key_of(subject, *request);
+    const KeptKey key = key_of(subject, *request);
     const bool on_gpu = takes_gpu_memory(std::get<Memory>(key));
     if (request->lifetime != Lifetime::kept) {
       fresh_bytes += fresh[request->buffer] = on_gpu ? request->bytes : 0;
@@ -86,7 +84,7 @@ Bytes Buffers::reserve(const Case& subject, const std::vector<Step>& steps, int 
     throw Shortage("needs " + std::to_string((needed + headroom) / mib) + " MiB of GPU memory, and " +
                    std::to_string(free / mib) + " MiB is free");
   }
-  for (const Key& key : missing)
+  for (const KeptKey& key : missing)
     kept_[key] = allocate(std::get<Memory>(key), std::get<Bytes>(key), Lifetime::kept);
   return peak;
 }
@@ -108,9 +106,25 @@ void Buffers::release(const Placed& buffer) {
   gpu_.release(allocation.memory, allocation.base, allocation.capacity, route_of(allocation.lifetime));
 }
 
-unsigned char* Buffers::staging(std::size_t turn) {
-  if (staging_ == nullptr) staging_ = allocate(Memory::pinned, 2 * staging_bytes, Lifetime::kept).base;
-  return staging_ + turn % 2 * staging_bytes;
+unsigned char* Buffers::staging() {
+  if (staging_ == nullptr)
+    staging_ = allocate(Memory::pinned, staging_bytes + longest_window, Lifetime::kept).base;
+  return staging_;
+}
+
+// The GPU copies at half speed to or from memory that a core still caches, so areas come round seldom.
+unsigned char* Buffers::next_area(Bytes bytes) {
+  if (staging_used_ + bytes > staging_bytes) {
+    gpu_.finish_copies();
+    staging_used_ = 0;
+  }
+  return staging() + std::exchange(staging_used_, staging_used_ + (bytes + 255) / 256 * 256);
+}
+
+const unsigned char* Buffers::blank_window(unsigned char filler) {
+  unsigned char* blank = staging() + staging_bytes;
+  if (std::exchange(blank_filler_, filler) != filler) std::memset(blank, filler, longest_window);
+  return blank;
 }
 
 // The CPU works on one window while the GPU copies another.
@@ -118,17 +132,20 @@ void Buffers::write(const Placed& buffer, const Layout& layout, std::uint32_t no
   const Allocation& allocation = buffer.allocation;
   if (cpu_addressed(allocation.memory))
     return render(layout, nonce, extent_of(buffer), buffer.data + extent_of(buffer).start);
-  std::size_t turn = 0;
   for (const Window window : windows_of(buffer)) {
-    unsigned char* area = staging(turn++);
     unsigned char* address = buffer.data + window.start;
-    render(layout, nonce, window, area);
     // NVIDIA's driver sends a short upload through the compute queue, where it waits ten times as long for a
     // time slice if ranks share the GPU. What lies beyond the guard does not matter.
     const auto room = static_cast<Bytes>(allocation.base + allocation.capacity - address);
-    const Bytes padded = lives_on_device(allocation.memory) ? std::min(68 * kib, room) : 0;
-    gpu_.finish_copies();
-    gpu_.start_copy(address, area, std::max(window.bytes, padded));
+    const Bytes bytes =
+        std::max(window.bytes, lives_on_device(allocation.memory) ? std::min(68 * kib, room) : 0);
+    if (layout.pieces.empty() && buffer.role == Role::target) {
+      gpu_.start_copy(address, blank_window(layout.filler), bytes);
+      continue;
+    }
+    unsigned char* area = next_area(bytes);
+    render(layout, nonce, window, area);
+    gpu_.start_copy(address, area, bytes);
   }
   gpu_.finish_copies();
 }
@@ -140,10 +157,14 @@ Mismatch Buffers::verify(const Placed& buffer, const Layout& layout, std::uint32
     return mismatch;
   }
   const std::vector<Window> windows = windows_of(buffer);
+  unsigned char* arriving = nullptr;
   for (std::size_t turn = 0; turn <= windows.size(); ++turn) {
-    if (turn < windows.size())
-      gpu_.start_copy(staging(turn), buffer.data + windows[turn].start, windows[turn].bytes);
-    if (turn > 0) compare(layout, nonce, windows[turn - 1], staging(turn - 1), mismatch);
+    const unsigned char* arrived = arriving;
+    if (turn < windows.size()) {
+      arriving = next_area(windows[turn].bytes);
+      gpu_.start_copy(arriving, buffer.data + windows[turn].start, windows[turn].bytes);
+    }
+    if (turn > 0) compare(layout, nonce, windows[turn - 1], arrived, mismatch);
     gpu_.finish_copies();
   }
   return mismatch;

@@ -31,7 +31,7 @@ struct Shortage : std::runtime_error {
 
 class Buffers {
  public:
-  static constexpr Bytes staging_bytes = measured_sizes.back();
+  static constexpr Bytes staging_bytes = 2 * measured_sizes.back();
 
   explicit Buffers(Gpu& gpu) : gpu_(gpu) {}
 
@@ -46,17 +46,19 @@ class Buffers {
   void write(const Placed& buffer, const Layout& layout, std::uint32_t nonce);
   Mismatch verify(const Placed& buffer, const Layout& layout, std::uint32_t nonce);
 
-  // Two areas of pinned host memory, each of `staging_bytes`, which take turns.
-  unsigned char* staging(std::size_t turn);
+  // Pinned host memory, which `write` and `verify` use too.
+  unsigned char* staging();
 
  private:
-  using Key = std::tuple<Memory, bool, int, Bytes>;
-  static Key key_of(const Case& subject, const Allocate& step);
   Allocation allocate(Memory memory, Bytes capacity, Lifetime lifetime);
+  unsigned char* next_area(Bytes bytes);
+  const unsigned char* blank_window(unsigned char filler);
 
   Gpu& gpu_;
-  std::map<Key, Allocation> kept_;
+  std::map<KeptKey, Allocation> kept_;
   unsigned char* staging_ = nullptr;
+  Bytes staging_used_ = 0;
+  std::optional<unsigned char> blank_filler_;
 };
 
 }  // namespace gpuaware

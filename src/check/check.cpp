@@ -4,6 +4,7 @@
 
 #include "check/head_start.hpp"
 #include "check/planner.hpp"
+#include "check/replays.hpp"
 #include "check/trials.hpp"
 #include "discovery/selection.hpp"
 #include "gpuaware/worker_protocol.hpp"
@@ -14,7 +15,7 @@
 namespace gpuaware {
 namespace {
 
-constexpr int most_rounds = 12;
+constexpr int most_rounds = 24;
 
 Evidence begin(const Request& request, const std::string& command, const Variables& environment) {
   Evidence evidence;
@@ -202,18 +203,23 @@ class Check {
     campaign_->run(campaign_->remainder({sweeps, {}, &evidence_.run}, std::nullopt), deadline_for_probes());
   }
 
-  // Narrowing a failure and trying its cures do not wait for each other.
+  // Narrowing a failure, replaying it and trying its cures go side by side.
   void follow_up() {
     bool learning = true;
     for (int count = 0; count < most_rounds && now() < deadline_ && interrupted() == 0; ++count) {
+      std::vector<Replay> replays =
+          now() < deadline_for_probes() ? next_replays(evidence_) : std::vector<Replay>{};
       std::vector<Trial> round = request_.try_cures ? next_trials(evidence_) : std::vector<Trial>{};
+      if (must_wait(round, replays)) round.clear();
       std::vector<Errand> errands = trial_errands(evidence_, round);
+      append(errands, replay_errands(replays));
       if (learning) append(errands, follow_up_errands(evidence_, evidence_.run));
       append(errands, std::exchange(unfinished_, {}));
       if (errands.empty()) return;
       const std::size_t known = evidence_.run.results.size();
       campaign_->run(errands, deadline_);
       append(evidence_.trials, round);
+      append(evidence_.replays, replays);
       learning = evidence_.run.results.size() > known;
     }
   }

@@ -37,7 +37,8 @@ Cases missing_controls(const std::vector<Cause>& causes, const Results& results,
 
 // One launch for each gap between neighbouring sizes whose results differ.
 std::vector<Cases> narrow(const Case& example, const Results& results, const std::set<Case>& asked) {
-  if (probe_of(example).is(trait::frees | trait::gpu_only)) return {};
+  const bool recycles = probe_of(example).is(trait::recycles);
+  if (probe_of(example).is(trait::frees | trait::gpu_only) && !recycles) return {};
   std::map<Bytes, bool> fails;
   for (const auto& [bytes, result] : results.by_series().at(series_of(example))) {
     if (result->outcome.status != Status::skipped) fails[bytes] = failed(result->outcome.status);
@@ -48,6 +49,9 @@ std::vector<Cases> narrow(const Case& example, const Results& results, const std
     for (const Bytes bytes : sizes) {
       if (asked.count(at_size(example, bytes)) == 0) cases.push_back(at_size(example, bytes));
     }
+    // A stale entry would spoil the sizes after it, so only the lowest boundary is sought, and a failure ends
+    // it.
+    for (Case& subject : cases) subject.sweep = recycles;
     if (!cases.empty()) launches.push_back(cases);
   };
   const Bytes step = element_size(element_of(example));
@@ -56,6 +60,7 @@ std::vector<Cases> narrow(const Case& example, const Results& results, const std
   if (fails.empty()) return {};
   if (fails.begin()->second && fails.begin()->first > step) ask({step});
   for (auto low = fails.begin(), high = std::next(low); high != fails.end(); ++low, ++high) {
+    if (recycles && low->second) break;
     if (low->second != high->second) {
       ask(low->second ? sizes_between(high->first, low->first, step)
                       : sizes_between(low->first, high->first, step));

@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "check/errands.hpp"
 #include "check/planner.hpp"
-#include "diagnosis/causes.hpp"
 #include "diagnosis/treatment.hpp"
 
 namespace gpuaware {
@@ -14,13 +14,6 @@ using Cases = std::vector<Case>;
 
 bool has_run(const Evidence& evidence, Purpose purpose) {
   return any_of(evidence.trials, [&](const Trial& trial) { return trial.purpose == purpose; });
-}
-
-// A nested job is two ranks on one node, with rank 0's environment.
-bool nested_job_differs(const Evidence& evidence) {
-  const World& world = *evidence.run.world;
-  return evidence.enclosed && (world.ranks.size() != 2 || world.nodes != 1 || world.setups.size() != 1 ||
-                               world.ranks[0].visible_devices != world.ranks[1].visible_devices);
 }
 
 // The deciding probes, so that a cure which breaks one is refused.
@@ -36,8 +29,16 @@ Cases deciding_cases(const Evidence& evidence, const Treatment& treatment) {
   return cases;
 }
 
-// A few cases stand for a cause, since each may cost a launch.
+// A few cases stand for a cause, since each may cost a launch. One with a prelude comes first, as it did in
+// its replay, so a trial has room for only one such.
 void add_examples(Cases& cases, const Cause& cause, const Treatment& treatment) {
+  if (!cause.prelude.empty()) {
+    const Cases sequence = sequence_of(cause);
+    if (!any_of(treatment.causes(),
+                [&](const Cause& other) { return !other.prelude.empty() && would_show(cases, other); }))
+      cases.insert(cases.begin(), sequence.begin(), sequence.end());
+    return;
+  }
   std::set<Series> series;
   std::map<Series, int> sizes;
   for (const Case& subject : cause.cases) {
@@ -47,7 +48,7 @@ void add_examples(Cases& cases, const Cause& cause, const Treatment& treatment) 
 }
 
 std::vector<Trial> switch_trials(const Evidence& evidence, const Treatment& treatment) {
-  const std::vector<Cause> causes = find_causes(treatment.observed());
+  const std::vector<Cause>& causes = treatment.causes();
   Settings unmet;
   for (const Remedy& remedy : treatment.unmet_switches()) unmet.push_back(remedy.setting);
   if (causes.empty()) return {};
@@ -80,7 +81,7 @@ void add_sizes_to_come(Cases& cases, const Evidence& evidence, const Results& re
 
 bool was_tried(const Evidence& evidence, const Settings& settings, const Cause& cause) {
   return any_of(evidence.trials, [&](const Trial& trial) {
-    return trial.settings == settings &&
+    return trial.settings == settings && would_show(trial.cases, cause) &&
            any_of(cause.cases, [&](const Case& subject) { return has(trial.cases, subject); });
   });
 }
@@ -91,7 +92,7 @@ std::vector<Trial> workaround_trials(const Evidence& evidence, const Treatment& 
   if (has_switched && has_run(evidence, Purpose::workaround)) return {};
   const Trial* base = has_switched ? treatment.adopted() : nullptr;
   const Results results(base != nullptr ? base->run : evidence.run);
-  std::vector<Cause> causes = find_causes(results);
+  std::vector<Cause> causes = base != nullptr ? find_causes(results) : treatment.causes();
   if (const std::optional<Cause> host = host_cause(results)) causes.push_back(*host);
   std::vector<Trial> trials;
   for (const Remedy& remedy : treatment.untried_workarounds()) {
@@ -100,7 +101,7 @@ std::vector<Trial> workaround_trials(const Evidence& evidence, const Treatment& 
     trial.settings = merged(trial.settings, {remedy.setting});
     bool fits = false;
     for (const Cause& cause : causes) {
-      if (!has(remedy.row->symptoms, cause.symptom) ||
+      if (!has(remedy.row->symptoms, cause.symptom) || cause.intermittent ||
           (evidence.enclosed && cause.symptom == Symptom::network) ||
           was_tried(evidence, trial.settings, cause))
         continue;
@@ -169,7 +170,7 @@ std::vector<Trial> next_trials(const Evidence& evidence) {
 
   if (!trials.empty() && nested_job_differs(evidence) && !has_run(evidence, Purpose::control)) {
     Cases cases = deciding_cases(evidence, treatment);
-    for (const Cause& cause : find_causes(treatment.observed())) add_examples(cases, cause, treatment);
+    for (const Cause& cause : treatment.causes()) add_examples(cases, cause, treatment);
     trials.push_back({Purpose::control, {}, cases});
   }
   return trials;

@@ -37,6 +37,7 @@ Evidence as_if_killed(const Evidence& so_far, const Progress& progress, bool in_
           {run.stack, run.first_setup, run.world, in_brief ? telling_results(so_far) : run.results,
            run.layers, run.breakdown, run.in_progress, run.launches},
           so_far.trials,
+          so_far.replays,
           so_far.no_further_jobs,
           Obstacle{"interrupted", "the job was killed in " + activity_text(progress)}};
 }

@@ -146,6 +146,7 @@ void interpret(Options& options, const Typed& typed) {
     throw UsageError("--timeout must be longer than --soak");
   request.try_cures = !typed.no_trials;
   request.prove_needs = request.full || *format == Format::env;
+  request.shrink = request.full || !options.reproducer_directory.empty();
   request.inspect_only = options.action == Action::inspect;
   if (request.soak_seconds > 0) request.seed = typed.seed ? *typed.seed : std::random_device()() % 1'000'000;
   if (typed.list) options.action = Action::list;

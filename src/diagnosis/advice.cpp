@@ -40,7 +40,8 @@ bool was_tried(const Setting& setting, const Cause& cause, const Facts& facts) {
            !Results(trial.run).unaware();
   });
   return reproduced && any_of(facts.evidence.trials, [&](const Trial& trial) {
-           return has(trial.settings, setting) && any_of(trial.run.results, [&](const Result& result) {
+           return has(trial.settings, setting) && would_show(trial.cases, cause) &&
+                  any_of(trial.run.results, [&](const Result& result) {
                     return has(cause.cases, result.subject) ||
                            (failed(result.outcome.status) && result.outcome.fatal);
                   });

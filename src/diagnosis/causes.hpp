@@ -12,6 +12,10 @@ struct Cause {
   Symptom symptom = Symptom::none;
   // The simplest series first, and its smallest size first.
   std::vector<Case> cases;
+  // What must run before the first of them, where replays showed that it passes alone.
+  std::vector<Case> prelude = {};
+  // It passed in every replay.
+  bool intermittent = false;
 };
 
 // Of failures with GPU buffers that host buffers do not share.

@@ -192,6 +192,7 @@ void describe_job(Report& report, const Facts& facts) {
                 evidence.run.launches,
                 std::round(evidence.seconds * 1000) / 1000};
   for (const Trial& trial : evidence.trials) report.job.launches += trial.run.launches;
+  for (const Replay& replay : evidence.replays) report.job.launches += replay.run.launches;
   report.variables = evidence.environment;
   report.app = evidence.stack.program;
   if (facts.mpi != nullptr) report.mpi = summarise_mpi(facts);

@@ -12,7 +12,7 @@ struct Facts {
       : evidence(evidence),
         treatment(evidence),
         results(treatment.observed()),
-        causes(find_causes(results)),
+
         setup(leading_setup(evidence.run)),
         world(evidence.run.world ? &*evidence.run.world : nullptr),
         mpi(evidence.stack.mpi ? &*evidence.stack.mpi : nullptr) {}
@@ -20,7 +20,6 @@ struct Facts {
   const Evidence& evidence;
   const Treatment treatment;
   const Results& results;
-  const std::vector<Cause> causes;
   // Each of these is null where the check did not get that far.
   const Setup* setup;
   const World* world;

@@ -22,6 +22,13 @@ std::string effect_text(Status status) {
   }
 }
 
+Note history_note(const Cause& cause) {
+  if (cause.intermittent) return {"again", "it passed when it was run again, so it is intermittent"};
+  Strings earlier;
+  for (const Case& subject : cause.prelude) earlier.push_back(case_text(subject));
+  return {"after", list_text(earlier, 3) + "; it passes alone"};
+}
+
 Finding describe(const Cause& cause, const Facts& facts, const std::vector<ProbeSummary>& probes) {
   const Case& example = cause.cases.front();
   const ProbeSummary& entry = entry_of(example, probes);
@@ -37,7 +44,12 @@ Finding describe(const Cause& cause, const Facts& facts, const std::vector<Probe
   Finding finding{cause.id, facts.treatment.decides(cause) ? Severity::error : Severity::warning,
                   Basis::tested};
   finding.example = example;
-  finding.message = fmt::format("{} {}", row->title, failing_sizes_text(entry.sizes));
+  finding.after = cause.prelude;
+  finding.intermittent = cause.intermittent;
+  // Its other sizes may have passed only because they came after other things.
+  const bool stands_alone = cause.prelude.empty() && !cause.intermittent;
+  finding.message = fmt::format(
+      "{} {}", row->title, stands_alone ? failing_sizes_text(entry.sizes) : "at " + size_text(example.bytes));
   if (probe_of(example).is(trait::endures | trait::gpu_only)) finding.message = row->title;
   if (cause.id == "host-access") finding.message = row->title;
   if (entry.status == Status::wrong_data && !contains(finding.message, "silently"))
@@ -49,6 +61,7 @@ Finding describe(const Cause& cause, const Facts& facts, const std::vector<Probe
       {"seen", detail_is_said
                    ? chain
                    : chain + ": " + (entry.detail.empty() ? effect_text(entry.status) : entry.detail)});
+  if (!stands_alone) finding.notes.push_back(history_note(cause));
   if (labels.size() > 1) finding.notes.push_back({"fails", list_text(labels, 6)});
   if (shape_of(facts.evidence.run).nodes > 1) finding.notes.push_back({"where", entry.hosts});
   if (probe_of(example).is(trait::endures)) {
@@ -123,7 +136,7 @@ std::vector<Cause> join_related(const Facts& facts) {
   const Trial* adopted = facts.treatment.adopted();
   const bool switches_help = adopted != nullptr ? adopted->purpose == Purpose::switches || has_unmet_switch
                                                 : has_unmet_switch && facts.evidence.trials.empty();
-  for (const Cause& cause : facts.causes) {
+  for (const Cause& cause : facts.treatment.causes()) {
     const bool touches = facts.results.find(cause.cases.front())->outcome.status == Status::host_access;
     const bool related = touches && (switches_help || facts.lacks_support());
     if (related && joined) {

@@ -6,8 +6,11 @@
 namespace gpuaware {
 
 Results::Results(const Run& run) : run_(run) {
-  for (const Result& result : run.results)
-    by_series_[series_of(result.subject)][result.subject.bytes] = &result;
+  for (const Result& result : run.results) {
+    // Where a case ran twice, a pass does not undo a failure.
+    const Result*& known = by_series_[series_of(result.subject)][result.subject.bytes];
+    if (known == nullptr || !failed(known->outcome.status)) known = &result;
+  }
 }
 
 std::set<Case> Results::cases() const {

@@ -71,6 +71,7 @@ Treatment::Treatment(const Evidence& evidence)
     : evidence_(evidence),
       deciding_(deciding_for(evidence)),
       observed_(evidence.run),
+      causes_(with_histories(find_causes(observed_), evidence)),
       baseline_(&observed_),
       remedies_(remedies_for(evidence)) {
   trial_results_.reserve(evidence.trials.size());
@@ -109,7 +110,12 @@ const Results& Treatment::results_of(const Trial& trial) const {
 // A control stops at the first sign of an unaware MPI, which then stands for the cases that it did not reach.
 bool Treatment::fixes(const Trial& trial, const Case& subject) const {
   const bool showed_fault = baseline_->fails(subject) || (baseline_->unaware() && observed_.fails(subject));
-  return showed_fault && results_of(trial).passes(subject);
+  const bool would_pass_anyway = any_of(causes_, [&](const Cause& cause) {
+    if (cause.prelude.empty() && !cause.intermittent) return false;
+    return has(cause.cases, subject) &&
+           !(would_show(trial.cases, cause) && results_of(trial).passes(cause.cases.front()));
+  });
+  return showed_fault && results_of(trial).passes(subject) && !would_pass_anyway;
 }
 
 Strings Treatment::left_failing(const Trial& trial) const {
@@ -118,7 +124,7 @@ Strings Treatment::left_failing(const Trial& trial) const {
     if (decides(subject) && can_run(subject, shape_of(trial.run)) && !results_of(trial).passes(subject))
       add_once(names, subject.probe);
   }
-  for (const Cause& cause : find_causes(observed_)) {
+  for (const Cause& cause : causes_) {
     if (decides(cause) && !any_of(cause.cases, [&](const Case& subject) {
           return results_of(trial).find(subject) != nullptr;
         })) {

@@ -1,8 +1,7 @@
 // What the knowledge tables offer for this stack, and what the trials made of it.
 #pragma once
 
-#include "diagnosis/causes.hpp"
-#include "gpuaware/evidence.hpp"
+#include "diagnosis/history.hpp"
 
 namespace gpuaware {
 
@@ -26,6 +25,7 @@ class Treatment {
   explicit Treatment(const Evidence& evidence);
 
   [[nodiscard]] const Results& observed() const { return observed_; }
+  [[nodiscard]] const std::vector<Cause>& causes() const { return causes_; }
   [[nodiscard]] bool decides(const Case& subject) const;
   [[nodiscard]] bool decides(const Cause& cause) const;
 
@@ -57,6 +57,7 @@ class Treatment {
   const Evidence& evidence_;
   std::vector<Requirement> deciding_;
   Results observed_;
+  std::vector<Cause> causes_;
   std::vector<Results> trial_results_;
   // What trials are compared with: a launch of their own shape in which nothing was changed.
   const Results* baseline_;

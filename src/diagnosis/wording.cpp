@@ -54,6 +54,10 @@ std::string probe_label(const std::string& name, Memory memory, Variant variant)
          (variant == Variant::plain ? "" : fmt::format(" ({})", name_of(variant)));
 }
 
+std::string case_text(const Case& subject) {
+  return probe_label(subject.probe, subject.memory, subject.variant) + " of " + size_text(subject.bytes);
+}
+
 std::string settings_text(const std::vector<Setting>& settings) {
   Strings parts;
   for (const Setting& setting : settings)

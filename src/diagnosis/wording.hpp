@@ -16,6 +16,8 @@ std::string failing_sizes_text(const std::vector<SizeStatus>& sizes);
 std::string call_chain_text(const Strings& chain);
 // "allreduce", "sendrecv:pool" or "sendrecv (offset)".
 std::string probe_label(const std::string& name, Memory memory, Variant variant);
+// "allreduce of 16 KiB".
+std::string case_text(const Case& subject);
 // "NAME=value" or "NAME unset".
 std::string settings_text(const std::vector<Setting>& settings);
 // Three figures, and no exponent.

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <atomic>
+
 #include "knowledge/secrets.hpp"
 #include "launch/frames.hpp"
 #include "supervision/notice.hpp"
@@ -10,6 +12,8 @@
 
 namespace gpuaware {
 namespace {
+
+std::atomic<int> launches_so_far{0};
 
 class JobWatch {
  public:
@@ -143,13 +147,15 @@ void run_job(const Launcher& launcher, const Plan& plan, const EventSink& sink,
   process->end(interrupted() != 0 || !complete ? 1.2 : 3);
 }
 
+Recorder::Recorder(Run& run) : run_(run), describes_job_(!run.first_setup), launch_(++launches_so_far) {}
+
 void Recorder::record(const Event& event) {
   if (const auto* progress = std::get_if<Progress>(&event)) {
     progress_ = *progress;
     case_open_ = progress->subject.has_value();
     run_.in_progress = *progress;
   } else if (const auto* result = std::get_if<Result>(&event)) {
-    run_.results.push_back(*result);
+    run_.results.emplace_back(*result).launch = launch_;
     case_open_ = false;
   } else if (const auto* stack = std::get_if<Stack>(&event)) {
     run_.stack = *stack;
@@ -161,7 +167,8 @@ void Recorder::record(const Event& event) {
     run_.layers.push_back(*layer);
   } else if (const auto* end = std::get_if<Fatal>(&event)) {
     if (case_open_) {
-      fatal = run_.results.emplace_back(Result{*progress_.subject, end->outcome, {}, progress_.epoch});
+      fatal =
+          run_.results.emplace_back(Result{*progress_.subject, end->outcome, {}, progress_.epoch, launch_});
     } else {
       breakdown = {progress_.phase, end->outcome};
     }

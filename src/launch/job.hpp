@@ -17,7 +17,7 @@ void run_job(const Launcher& launcher, const Plan& plan, const EventSink& sink,
 // Folds the events of one launch into a run, which other launches may be adding to as well.
 class Recorder {
  public:
-  explicit Recorder(Run& run) : run_(run), describes_job_(!run.first_setup) {}
+  explicit Recorder(Run& run);
   void record(const Event& event);
 
   // The case that ended this launch, if one did.
@@ -30,6 +30,7 @@ class Recorder {
   Progress progress_;
   bool case_open_ = false;
   const bool describes_job_;
+  const int launch_;
 };
 
 }  // namespace gpuaware

@@ -20,7 +20,8 @@ GPUAWARE_FIELDS(RequiredVariable, name, value, satisfied, basis, effect, source)
 GPUAWARE_FIELDS(Transport, scope, memory, path, basis, min_bytes, max_bytes, layers, latency_us,
                 bandwidth_gb_s, staged_latency_us, staged_bandwidth_gb_s)
 GPUAWARE_FIELDS(Note, label, text)
-GPUAWARE_FIELDS(Finding, id, severity, basis, message, notes, fix, fix_basis, example, reproducer)
+GPUAWARE_FIELDS(Finding, id, severity, basis, message, notes, fix, fix_basis, example, reproducer, after,
+                intermittent)
 GPUAWARE_FIELDS(TrialSummary, purpose, settings, verdict, failing, bandwidth_gb_s, adopted)
 GPUAWARE_FIELDS(Report, schema, verdict, reason, basis, summary, version, created, in_progress, mpi, gpu, ucx,
                 app, job, nodes, exclude, ranks, probes, environment, link_libraries, transports, findings,

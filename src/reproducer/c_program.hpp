@@ -1,12 +1,11 @@
-// Prints the scripts of a case's ranks as one C program.
+// Prints some cases as one C program.
 #pragma once
 
-#include "catalogue/script.hpp"
+#include "reproducer/c_function.hpp"
 
 namespace gpuaware {
 
-// `scripts` has one for each rank. `gpu_api` is "cuda" or "hip".
-std::string c_program(const Case& subject, const std::vector<std::vector<Step>>& scripts,
-                      const std::string& gpu_api);
+// It runs them in order, `passes` times. `gpu_api` is "cuda" or "hip".
+std::string c_program(const std::vector<Scripts>& cases, int passes, const std::string& gpu_api);
 
 }  // namespace gpuaware

@@ -29,20 +29,22 @@ Steps up_to_failure(Steps steps, const std::string& detail) {
   return steps;
 }
 
-std::string build_line(const std::string& name, const Case& subject, const Report& report) {
+std::string build_line(const std::string& name, const std::vector<Case>& cases, const Report& report) {
+  const bool threaded =
+      any_of(cases, [](const Case& each) { return each.variant == Variant::second_thread; });
   const std::string compiler = report.link_libraries.empty() ? "mpicc" : "cc";
-  const std::string start = fmt::format("{0} {1}.c -o {1}", compiler, name) +
-                            (subject.variant == Variant::second_thread ? " -pthread" : "");
+  const std::string start = fmt::format("{0} {1}.c -o {1}", compiler, name) + (threaded ? " -pthread" : "");
   const std::string gtl = report.link_libraries.empty() ? "" : ' ' + shell_line(report.link_libraries);
   if (report.gpu->api == "hip")
     return start + " -D__HIP_PLATFORM_AMD__ -I$ROCM_PATH/include -L$ROCM_PATH/lib -lamdhip64" + gtl;
   // The order is the point: a shared runtime lets MPI see frees only if MPI comes first.
-  const bool unseen = subject.probe == "realloc-static";
+  const bool unseen = any_of(cases, [](const Case& each) { return each.probe == "realloc-static"; });
+  const bool needs_driver = any_of(cases, [](const Case& each) { return each.memory == Memory::vmm; });
   return start + " -I$CUDA_HOME/include -L$CUDA_HOME/lib64" +
          (unseen                    ? " -lcudart_static -ldl -lrt -pthread"
           : report.mpi->hooks_frees ? " -lmpi -lcudart"
                                     : " -lcudart") +
-         (subject.memory == Memory::vmm ? " -L$CUDA_HOME/lib64/stubs -lcuda" : "") + gtl;
+         (needs_driver ? " -L$CUDA_HOME/lib64/stubs -lcuda" : "") + gtl;
 }
 
 std::string launch_line(const std::string& name, const Case& subject, int ranks, const Report& report) {
@@ -72,32 +74,44 @@ std::string comment_of(const Strings& lines) {
   return comment + " */\n";
 }
 
+// Two are enough unless an operation's algorithm depends on the number of ranks.
+int ranks_for(const std::vector<Case>& cases, JobShape shape) {
+  const bool depends = any_of(cases, [](const Case& subject) {
+    return contains(probe_of(subject).group, "collectives") || probe_of(subject).is(trait::endures);
+  });
+  const int job_ranks = cases.back().scope == Scope::inter_node ? shape.nodes : shape.ranks / shape.nodes;
+  return depends ? std::clamp(job_ranks, 2, most_ranks) : 2;
+}
+
+// A stale entry shows only once the driver hands out an address again, and a new process may take longer to.
+int passes_for(const Finding& finding) {
+  return finding.intermittent ? 100 : probe_of(*finding.example).is(trait::recycles) ? 10 : 1;
+}
+
 std::string source_for(const Finding& finding, const std::string& name, const Report& report,
                        const Evidence& evidence) {
-  const Case& subject = *finding.example;
-  const Result& result = *Results(evidence.run).find(subject);
-  const JobShape shape = shape_of(evidence.run);
-  // Two are enough unless the operation's algorithm depends on the number of ranks.
-  const int job_ranks = subject.scope == Scope::inter_node ? shape.nodes : shape.ranks / shape.nodes;
-  const Probe& probe = probe_of(subject);
-  const int ranks = contains(probe.group, "collectives") || probe.is(trait::endures)
-                        ? std::clamp(job_ranks, 2, most_ranks)
-                        : 2;
-  std::vector<Steps> scripts;
-  scripts.reserve(static_cast<std::size_t>(ranks));
-  for (int rank = 0; rank < ranks; ++rank) {
-    const std::uint64_t seed = probe.is(trait::endures) ? epoch_seed(evidence.request.seed, result.epoch) : 0;
-    const Steps steps = script_for(subject, {rank, ranks}, seed);
-    scripts.push_back(probe.is(trait::recycles) ? steps : up_to_failure(steps, result.outcome.detail));
+  const Case& example = *finding.example;
+  const Result& result = *Results(evidence.run).find(example);
+  std::vector<Case> cases = finding.after;
+  cases.push_back(example);
+  const int ranks = ranks_for(cases, shape_of(evidence.run));
+  const std::uint64_t seed = epoch_seed(evidence.request.seed, result.epoch);
+  std::vector<Scripts> scripts;
+  for (const Case& subject : cases) {
+    scripts.push_back({subject, {}});
+    for (int rank = 0; rank < ranks; ++rank)
+      scripts.back().of_ranks.push_back(script_for(subject, {rank, ranks}, seed));
   }
-  return comment_of({finding.message + '.',
-                     fmt::format("{} of {}: {}", probe_label(subject.probe, subject.memory, subject.variant),
-                                 size_text(subject.bytes), result.outcome.detail),
+  const int passes = passes_for(finding);
+  if (passes == 1) {
+    for (Steps& steps : scripts.back().of_ranks) steps = up_to_failure(steps, result.outcome.detail);
+  }
+  return comment_of({finding.message + '.', case_text(example) + ": " + result.outcome.detail,
                      fmt::format("{} {}, {}, driver {}", report.mpi->name, report.mpi->version,
                                  report.gpu->name, report.gpu->driver_version),
-                     "", "Build: " + build_line(name, subject, report),
-                     "Run:   " + launch_line(name, subject, ranks, report)}) +
-         c_program(subject, scripts, report.gpu->api);
+                     "", "Build: " + build_line(name, cases, report),
+                     "Run:   " + launch_line(name, example, ranks, report)}) +
+         c_program(scripts, passes, report.gpu->api);
 }
 
 }  // namespace

@@ -8,14 +8,16 @@
 // memory  gpu (the default), host or any
 // Others narrow it: rank, host (its name), bytes, peer=remote, unaligned=1, live=N (the Nth of the receives
 // in flight), reused=1 (an address that was another allocation's before), kind=pool, after=SECONDS, tight=1
-// (a buffer that nearly fills its allocation), skip=N (not the first N that match), if=VARIABLE,
-// unless=VARIABLE,VARIABLE.
+// (a buffer that nearly fills its allocation), skip=N (not the first N that match), since=MPI_Bcast
+// (that had a GPU buffer of this size earlier), once=FILE (the first match in any job, which makes the file),
+// if=VARIABLE, unless=VARIABLE,VARIABLE.
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <csignal>
 #include <map>
+#include <set>
 
 #include "model/host_name.hpp"
 #include "model/text.hpp"
@@ -45,6 +47,7 @@ struct Buffer {
 
 const auto started = std::chrono::steady_clock::now();
 int receives_in_flight = 0;
+std::set<std::pair<std::string, std::size_t>> calls_with_gpu_buffers;
 std::vector<std::pair<std::string, Buffer>> due_after_waits;
 
 // Any other double comes next.
@@ -114,6 +117,7 @@ bool holds(const std::string& key, const std::string& value, const Buffer& buffe
   if (key == "tight")
     return allocation_id(buffer.address) != 0 &&
            bytes_to_end(buffer.address) - buffer.bytes - 1 < buffer.bytes / 2 + 256;
+  if (key == "since") return calls_with_gpu_buffers.count({value, buffer.bytes}) != 0;
   if (key == "kind") return is_from_a_pool(buffer);
   const bool is_set = gpuaware::any_of(
       split(value, ","), [](const std::string& name) { return !variable(name.c_str()).empty(); });
@@ -127,6 +131,7 @@ std::string action_for(const std::string& name, const Buffer& buffer, const Argu
     bool all_hold = true;
     for (const auto& [key, value] : rule) all_hold = holds(key, value, buffer, arguments) && all_hold;
     static std::map<const Rule*, int> matches;
+    if (all_hold && rule.count("once") != 0 && symlink("x", rule.at("once").c_str()) != 0) continue;
     if (all_hold && (rule.count("skip") == 0 || ++matches[&rule] > std::stoi(rule.at("skip"))))
       return rule.at("do");
   }
@@ -171,6 +176,8 @@ int intercept(const std::string& name, Arguments arguments) {
   }
   if (name == "MPI_Irecv") ++receives_in_flight;
   const std::string action = action_for(name, buffer, arguments);
+  if (buffer.address != 0 && allocation_id(buffer.address) != 0)
+    calls_with_gpu_buffers.emplace(name, buffer.bytes);
   act_before(action);
   if (action == "error") return 15;
   if (action == "drop") return 0;

@@ -3,10 +3,12 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from harness import jobs
+from harness.programs import compile_reproducer
 from harness.stacks import BUILD, CHECK, CUDA_ON, ROOT, STACKS
 
 GPU = None if os.environ.get("GPUAWARE_REAL_GPU") else "cuda"
@@ -14,6 +16,8 @@ PROGRAMS = ROOT / "tests/programs"
 SCHEMA = json.loads((ROOT / "schema/report.schema.json").read_text())
 CORE = "sendrecv isend self bcast allreduce allgather alltoall alltoallv vector pack realloc realloc-static".split()
 RUNNABLE = ["ompi4", "ompi5", "mpich5", "mpich5-abi", "impi", "debian-openmpi", "debian-mpich"]
+# Enough GPU memory for jobs side by side, whose ranks then outnumber the cores.
+ROOMY = {"SIM_GPU_MIB": "20000", "OMPI_MCA_mpi_yield_when_idle": "1"}
 WAYS = ["alone", "mpiexec"]
 both_ways = pytest.mark.parametrize("way", WAYS)
 on_gpu = pytest.mark.on_gpu
@@ -43,6 +47,12 @@ def check_working(*arguments, env=None, **options):
     return check("ompi4", *arguments, env=CUDA_ON | (env or {}), **options)
 
 
+def build_reproducer(source):
+    """Returns a function that runs it under some settings, on the stack of `check_working`."""
+    program = compile_reproducer(Path(source), STACKS["ompi4"], "cuda")
+    return lambda settings: jobs.run([*STACKS["ompi4"].mpiexec(), program], jobs.environment_for(STACKS["ompi4"], "cuda", CUDA_ON | settings))
+
+
 def tool(*arguments, env=None, stdin=b"", cwd=None):
     """For commands that start no job."""
     done = subprocess.run([CHECK, *arguments], env=env or jobs.environment_for(None, None), input=stdin, capture_output=True, timeout=60, cwd=cwd)
@@ -55,6 +65,12 @@ def notes(finding):
 
 def failing_sizes(entry):
     return [size["bytes"] for size in entry["sizes"] if size["status"] not in ("pass", "skipped")]
+
+
+def site_file(folder, *cures):
+    path = folder / "site.json"
+    path.write_text(json.dumps({"cures": [{"source": "our wiki", "effect": "helps", **cure} for cure in cures]}))
+    return {"GPUAWARE_SITE_FILE": str(path)}
 
 
 def shared_library(path, source="", *flags):

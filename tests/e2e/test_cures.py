@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from harness import jobs
 from harness.stacks import CUDA_ON, OVER_UCX, STACKS
-from support import both_ways, check, check_working, faults, notes, on_gpu, script, tool
+from support import ROOMY, both_ways, check, check_working, faults, notes, on_gpu, script, site_file, tool
 
 
 def required(done):
@@ -55,7 +55,7 @@ def test_without_trials_the_advice_is_documented():
 
 @both_ways
 def test_trials_start_beside_the_first_job_where_there_is_room(way):
-    done = check("ompi4", "--require", "core", "--jobs", "3", way=way, env={"SIM_GPU_MIB": "20000", "OMPI_MCA_mpi_yield_when_idle": "1"})
+    done = check("ompi4", "--require", "core", "--jobs", "3", way=way, env=ROOMY)
     assert required(done) == {"OMPI_MCA_opal_cuda_support": ("1", False, "tested")}
     assert done.report["trials"][0]["bandwidth_gb_s"] > 0
 
@@ -80,12 +80,6 @@ def test_broken_ipc_is_told_from_an_mpi_fault_and_cured(way):
     assert "GB/s" in notes(done.findings()["ipc-broken"])
 
 
-def site_file(tmp_path, *cures):
-    path = tmp_path / "site.json"
-    path.write_text(json.dumps({"cures": [{"source": "our wiki", "effect": "helps", **cure} for cure in cures]}))
-    return {"GPUAWARE_SITE_FILE": str(path)}
-
-
 def test_a_sites_rows_are_tried_and_quoted_and_the_harmful_one_is_refused(tmp_path):
     value = "a b'; touch pwned; $(x)"
     site = site_file(tmp_path, {"name": "SITE_HARMFUL", "value": "1", "symptoms": ["stale"]}, {"name": "SITE_FIX", "value": value, "symptoms": ["stale"]})
@@ -108,7 +102,7 @@ def test_two_faults_get_their_two_cures(tmp_path):
 def test_workarounds_are_tried_while_extras_relaunch_and_again_for_what_those_show(tmp_path, way):
     site = site_file(tmp_path, {"name": "FIX_A", "value": "1", "symptoms": ["stale"]}, {"name": "FIX_B", "value": "1", "symptoms": ["allocator"]})
     rules = "call=MPI_Sendrecv do=corrupt reused=1 bytes=4194304 unless=FIX_A; call=MPI_Scan do=segv bytes=16; call=MPI_Sendrecv do=corrupt kind=pool unless=FIX_B"
-    done = check_working("--jobs", "3", way=way, env=site | faults(rules) | {"SIM_GPU_MIB": "20000", "OMPI_MCA_mpi_yield_when_idle": "1"})
+    done = check_working("--jobs", "3", way=way, env=site | faults(rules) | ROOMY)
     assert (done.verdict, done.unmet()["FIX_A"], done.probe("put")["status"]) == (("partial", "stale-cache", 1), "1", "pass")
     assert [setting["name"] for setting in done.findings()["pool-memory"]["fix"]][-1] == "FIX_B"
     assert "tested" in notes(done.findings()["pool-memory"])

@@ -1,14 +1,10 @@
 """Faults that a ping-pong misses are found, bounded exactly, and handed back as programs."""
 
 import re
-from pathlib import Path
 
 import pytest
 from compare_on_gpu import EXPECTED, disagreements, unconfirmed
-from harness import jobs
-from harness.programs import compile_reproducer
-from harness.stacks import CUDA_ON, STACKS
-from support import both_ways, check_working, failing_sizes, faults, notes
+from support import ROOMY, both_ways, build_reproducer, check_working, failing_sizes, faults, notes
 
 
 def planted(rule, *arguments):
@@ -17,11 +13,6 @@ def planted(rule, *arguments):
 
 def causes(done):
     return [finding for finding in done.report["findings"] if finding["example"]]
-
-
-def build(source):
-    program = compile_reproducer(Path(source), STACKS["ompi4"], "cuda")
-    return lambda settings: jobs.run([*STACKS["ompi4"].mpiexec(), program], jobs.environment_for(STACKS["ompi4"], "cuda", CUDA_ON | settings))
 
 
 def test_full_agrees_with_the_h100_on_every_memory_kind(tmp_path):
@@ -52,9 +43,8 @@ def test_a_range_is_bounded_to_the_byte(action):
 
 
 @both_ways
-def test_narrowing_starts_beside_the_sweeps_where_there_is_room(way):
-    room = {"SIM_GPU_MIB": "20000", "OMPI_MCA_mpi_yield_when_idle": "1"}
-    done = check_working("--full", "--no-trials", "--require", "bcast", "--jobs", "2", way=way, env=room | faults("call=MPI_Bcast do=corrupt bytes=3001-70000"))
+def test_narrowing_is_as_exact_where_jobs_run_side_by_side(way):
+    done = check_working("--full", "--no-trials", "--require", "bcast", "--jobs", "2", way=way, env=ROOMY | faults("call=MPI_Bcast do=corrupt bytes=3001-70000"))
     assert [finding["message"].split(":")[0] for finding in causes(done)] == ["collectives fail from 3001 B to 70000 B"]
 
 
@@ -66,6 +56,11 @@ def test_what_is_required_is_swept_at_every_size():
 def test_two_fatal_sizes_are_not_taken_for_a_range():
     done = planted("call=MPI_Bcast do=segv bytes=128; call=MPI_Bcast do=segv bytes=256", "--require", "bcast")
     assert causes(done)[0]["message"] == "collectives fail at 128 B and at 256 B"
+
+
+def test_a_stale_cache_is_bounded_from_below():
+    done = planted("call=MPI_Sendrecv do=corrupt reused=1 bytes=70001-99999999", "--require", "realloc")
+    assert [finding["message"].split(":")[0] for finding in causes(done)] == ["a buffer that was freed and allocated again fails from 70001 B"]
 
 
 def test_unaligned_pointers_only():
@@ -82,8 +77,7 @@ def test_the_51st_live_buffer():
 
 @pytest.mark.parametrize("jobs_at_once, weighed", [("1", True), ("4", False)])
 def test_memory_is_weighed_only_while_no_other_job_uses_the_gpu(jobs_at_once, weighed):
-    room = {"SIM_GPU_MIB": "20000", "OMPI_MCA_mpi_yield_when_idle": "1"}
-    done = check_working("--require", "pressure,collectives", "--no-trials", "--jobs", jobs_at_once, env=room | faults("call=MPI_Bcast do=segv bytes=4194304"))
+    done = check_working("--require", "pressure,collectives", "--no-trials", "--jobs", jobs_at_once, env=ROOMY | faults("call=MPI_Bcast do=segv bytes=4194304"))
     assert (done.probe("pressure")["status"], "retained-memory" in done.findings()) == ("pass", weighed)
 
 
@@ -123,7 +117,7 @@ def test_a_reproducer_fails_by_itself_and_passes_without_the_fault(tmp_path, rul
     done = check_working("--require", require, "--no-trials", "--reproducer", tmp_path / "for vendor", env=faults(rule))
     source = done.findings()[name]["reproducer"]
     assert "Build: mpicc" in open(source).read() and "OMPI_MCA_opal_cuda_support=1" in open(source).read()
-    run = build(source)
+    run = build_reproducer(source)
     assert run(faults(rule)).code != 0
     assert run({}).out.count("passed") == 2
 
@@ -131,7 +125,7 @@ def test_a_reproducer_fails_by_itself_and_passes_without_the_fault(tmp_path, rul
 def test_reproducers_of_open_mpis_own_faults(tmp_path):
     done = check_working("--require", "iallreduce,accumulate,ireduce_scatter", "--reproducer", tmp_path)
     assert {finding["id"] for finding in causes(done)} == {"nonblocking-reductions", "accumulate"}
-    assert all(build(finding["reproducer"])({}).code == 139 for finding in causes(done))
+    assert all(build_reproducer(finding["reproducer"])({}).code == 139 for finding in causes(done))
 
 
 def test_ranks_inside_a_launcher_soak_from_one_seed():

@@ -123,6 +123,13 @@ def test_the_saved_report_names_the_probe_when_the_job_is_killed(tmp_path):
     assert done.probe("bcast")["status"] == "pass"
 
 
+def test_under_full_the_saved_report_keeps_what_decides_and_what_failed():
+    rules = "call=MPI_Scan do=corrupt bytes=16384; call=MPI_Bcast do=kill-job rank=0 kind=pool"
+    done = check_working("--full", way="mpiexec", env=faults(rules))
+    assert (done.report["reason"], done.report["in_progress"]["probe"], done.report["in_progress"]["memory"]) == ("interrupted", "bcast", "pool")
+    assert (done.probe("allreduce")["status"], done.probe("scan")["status"], done.probe("scan")["control"]) == ("pass", "wrong-data", "pass")
+
+
 # Runs a command, signals one of its processes once a worker has reached a marked call, and lists what is left.
 DISTURB = """
 mkdir "$TMPDIR"; "${@:5}" & job=$!

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from harness.stacks import BUILD, PREFIXES, STACKS, Stack
 
+CUDA_HOME = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+
 
 def runtime_flags(gpu: str | None, static: bool = False) -> list[str]:
     """`gpu` names a simulated device; None means the toolkit in CUDA_HOME."""
     if gpu:
         return [f"-L{BUILD / 'sim' / gpu}", *(["-lcudart_static", "-ldl", "-lstdc++"] if static else ["-lcudart"])]
-    folder = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64"
+    folder = CUDA_HOME / "lib64"
     return [f"-L{folder}", *(["-lcudart_static", "-ldl", "-lrt", "-pthread"] if static else ["-lcudart", f"-Wl,-rpath,{folder}"])]
 
 
@@ -29,8 +31,7 @@ def compile_c(source: Path, output: Path, flags: list[str]) -> Path:
 
 def compile_reproducer(source: Path, stack: Stack, gpu: str | None) -> Path:
     """By the build line at its top, with the system's compiler doing what mpicc would. CUDA's headers come with MVAPICH too."""
-    home = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
-    headers, libraries = (next((PREFIXES / "mvapich/targets").glob("*/include")), BUILD / "sim" / gpu) if gpu else (home / "include", home / "lib64")
+    headers, libraries = (next((PREFIXES / "mvapich/targets").glob("*/include")), BUILD / "sim" / gpu) if gpu else (CUDA_HOME / "include", CUDA_HOME / "lib64")
     line = next(line for line in source.read_text().splitlines() if line.startswith(" * Build: "))
     words = line.split(" -o ")[1].split()[1:]
     flags = [word.replace("-I$CUDA_HOME/include", f"-isystem{headers}").replace("$CUDA_HOME/lib64", str(libraries)) for word in words]

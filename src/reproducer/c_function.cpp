@@ -1,0 +1,178 @@
+#include "reproducer/c_function.hpp"
+
+#include <fmt/core.h>
+
+#include "catalogue/catalogue.hpp"
+#include "model/text.hpp"
+
+namespace gpuaware {
+namespace {
+
+std::string release_code(Memory memory, int buffer) {
+  switch (memory) {
+    case Memory::host: return fmt::format("free(b[{}].base);", buffer);
+    case Memory::pinned: return fmt::format("GPU(cudaFreeHost(b[{}].base));", buffer);
+    case Memory::pool: return fmt::format("GPU(cudaFreeAsync(b[{}].base, 0));", buffer);
+    case Memory::vmm: return {};
+    default: return fmt::format("GPU(cudaFree(b[{}].base));", buffer);
+  }
+}
+
+template <class Values>
+std::string array_literal(const char* type, const Values& values) {
+  Strings texts;
+  for (const auto value : values) texts.push_back(std::to_string(value));
+  return fmt::format("({}[]){{{}}}", type, join(texts, ", "));
+}
+
+// One rank's steps as C statements.
+class Printer {
+ public:
+  Printer(const Case& subject, KeptSlots& slots)
+      : subject_(subject), margins_(margins_of(subject.variant, element_of(subject))), slots_(slots) {}
+
+  Strings statements;
+  std::map<int, std::string> objects;
+  int buffers = 0;
+
+  void operator()(const Allocate& step) {
+    const Bytes capacity = capacity_of(step, margins_);
+    const Memory memory = memory_of(subject_, step.role);
+    std::string base = fmt::format("{}_memory({})", name_of(memory), capacity);
+    if (step.lifetime == Lifetime::kept) {
+      const auto& [key, slot] = *slots_.try_emplace(key_of(subject_, step), slots_.size()).first;
+      base = kept_allocation(key, slot);
+    } else {
+      releases_[step.buffer] = release_code(memory, step.buffer);
+    }
+    buffers = std::max(buffers, step.buffer + 1);
+    statements.push_back(fmt::format("place(&b[{}], {}, {}, {}, {});", step.buffer, base,
+                                     start_in(capacity, step.bytes, margins_), step.bytes, margins_.after));
+  }
+  void operator()(const Release& step) {
+    if (!releases_[step.buffer].empty()) statements.push_back(releases_[step.buffer]);
+  }
+  void operator()(const Write& step) {
+    written_[step.buffer] = step.layout.pieces.size();
+    statements.push_back(fmt::format("clear(b[{}], {:#x}); {}upload(b[{}]);", step.buffer, step.layout.filler,
+                                     pieces(step.buffer, step.layout, 0, " "), step.buffer));
+  }
+  void operator()(const Verify& step) {
+    const Piece* undefined =
+        find_first(step.layout.pieces, [](const Piece& piece) { return piece.first_rank == any_contents; });
+    statements.push_back(fmt::format("{}check(b[{}], {}, \"{}\");",
+                                     pieces(step.buffer, step.layout, written_[step.buffer], "\n  "),
+                                     step.buffer, undefined != nullptr ? undefined->bytes : 0,
+                                     step.label.empty() ? fmt::format("b[{}]", step.buffer) : step.label));
+  }
+  void operator()(const Call& step) {
+    Strings arguments;
+    for (const Argument& argument : step.arguments)
+      arguments.push_back(std::visit([&](const auto& each) { return text(each); }, argument));
+    statements.push_back(fmt::format("{}({});", step.function, join(arguments, ", ")));
+  }
+  void operator()(const PeerCopy& step) {
+    statements.push_back(fmt::format(R"(cudaIpcMemHandle_t handle;
+  unsigned char *peer;
+  int ranks;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  GPU(cudaIpcGetMemHandle(&handle, b[{0}].base));
+  MPI_Sendrecv_replace(&handle, sizeof handle, MPI_BYTE, (rank + 1) % ranks, 0, (rank + ranks - 1) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  GPU(cudaIpcOpenMemHandle((void **)&peer, handle, cudaIpcMemLazyEnablePeerAccess));
+  GPU(cudaMemcpy(b[{1}].at, peer + GUARD, b[{1}].bytes, cudaMemcpyDefault));
+  MPI_Barrier(MPI_COMM_WORLD);)",
+                                     step.from, step.to));
+  }
+
+ private:
+  static std::string pieces(int buffer, const Layout& layout, std::size_t first, const char* separator) {
+    std::string code;
+    for (std::size_t index = first; index < layout.pieces.size(); ++index) {
+      const Piece& piece = layout.pieces[index];
+      if (piece.first_rank == any_contents) continue;
+      code += fmt::format("expect_{}(b[{}], {}, {}, {}, {}, {}, {});{}", c_type(layout.element), buffer,
+                          piece.offset, piece.bytes, piece.first_rank, piece.last_rank, piece.from,
+                          layout.round, separator);
+    }
+    return code;
+  }
+
+  static std::string text(const Integer& integer) { return std::to_string(integer.value); }
+  static std::string text(const Constant& constant) { return constant.name; }
+  static std::string text(const Comm&) { return "MPI_COMM_WORLD"; }
+  static std::string text(const Ints& ints) { return array_literal("int", ints.values); }
+  static std::string text(const Addresses& addresses) { return array_literal("MPI_Aint", addresses.values); }
+  static std::string text(const Buffer& buffer) {
+    return fmt::format("b[{}].at", buffer.id) +
+           (buffer.offset > 0 ? fmt::format(" + {}", buffer.offset) : "");
+  }
+  static std::string text(const Types& types) {
+    return fmt::format("(MPI_Datatype[]){{{}}}",
+                       join(Strings(static_cast<std::size_t>(types.count), types.type.name), ", "));
+  }
+  std::string text(const Object& object) {
+    objects[object.id] = object.type;
+    return fmt::format("{}h{}", object.by_address ? "&" : "", object.id);
+  }
+
+  const Case& subject_;
+  Margins margins_;
+  KeptSlots& slots_;
+  std::map<int, std::string> releases_;
+  std::map<int, std::size_t> written_;
+};
+
+// Where every rank has the same statement, it stands once.
+std::string body_of(const std::vector<Printer>& ranks) {
+  const bool in_step = all_of(
+      ranks, [&](const Printer& each) { return each.statements.size() == ranks[0].statements.size(); });
+  std::string body;
+  const auto for_rank = [&](std::size_t rank, const std::string& code) {
+    const bool one_statement = std::count(code.begin(), code.end(), ';') == 1;
+    // A non-blocking call may read its array literals later, so those must not be in a block that ends
+    // before.
+    body += one_statement && contains(code, "[]){") ? fmt::format("  rank != {} ? 0 : {}\n", rank, code)
+            : contains(code, "\n")
+                ? fmt::format("  if (rank == {}) {{\n    {}\n  }}\n", rank, replace_all(code, "\n", "\n  "))
+                : fmt::format("  if (rank == {}) {{ {} }}\n", rank, code);
+  };
+  for (std::size_t index = 0; in_step && index < ranks[0].statements.size(); ++index) {
+    const std::string& first = ranks[0].statements[index];
+    if (all_of(ranks, [&](const Printer& each) { return each.statements[index] == first; })) {
+      body += "  " + first + '\n';
+      continue;
+    }
+    for (std::size_t rank = 0; rank < ranks.size(); ++rank) for_rank(rank, ranks[rank].statements[index]);
+  }
+  for (std::size_t rank = 0; !in_step && rank < ranks.size(); ++rank)
+    for_rank(rank, join(ranks[rank].statements, "\n  "));
+  return body;
+}
+
+}  // namespace
+
+std::string c_function(const std::string& name, const Scripts& scripts, KeptSlots& slots) {
+  std::vector<Printer> ranks(scripts.of_ranks.size(), Printer(scripts.subject, slots));
+  std::map<int, std::string> objects;
+  int buffers = 1;
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+    for (const Step& step : scripts.of_ranks[rank]) std::visit(ranks[rank], step);
+    objects.merge(ranks[rank].objects);
+    buffers = std::max(buffers, ranks[rank].buffers);
+  }
+  std::string code = fmt::format("static void *{}(void *unused) {{\n  static Buffer b[{}];\n", name, buffers);
+  for (const auto& [id, type] : objects) code += fmt::format("  {} h{} = 0;\n", type, id);
+  if (scripts.subject.variant == Variant::second_thread) code += "  GPU(cudaSetDevice(device));\n";
+  return code + body_of(ranks) + "  return unused;\n}\n";
+}
+
+std::string kept_allocation(const KeptKey& key, std::size_t slot) {
+  return fmt::format("keep({}, {}_memory, {})", slot, name_of(std::get<Memory>(key)), std::get<Bytes>(key));
+}
+
+std::string c_type(Element element) {
+  constexpr auto types = words("char", "int", "float", "double", "double");
+  return std::string(types.at(static_cast<std::size_t>(element)));
+}
+
+}  // namespace gpuaware
