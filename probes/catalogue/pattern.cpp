@@ -37,6 +37,10 @@ void render_sum(const Piece& piece, std::uint32_t start, Bytes from, Bytes bytes
   });
 }
 
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+// The oldest x86-64 cannot multiply a vector of ints, and checks them at half the speed.
+[[gnu::target_clones("avx2", "default"), gnu::flatten]]
+#endif
 void render_piece(const Layout& layout, const Piece& piece, std::uint32_t nonce, Bytes from, Bytes bytes,
                   unsigned char* out) {
   const std::uint32_t start = (nonce * 37 + static_cast<std::uint32_t>(layout.round) * 11) * stream_step;

@@ -128,7 +128,7 @@ const unsigned char* Buffers::blank_window(unsigned char filler) {
 }
 
 // The CPU works on one window while the GPU copies another.
-void Buffers::write(const Placed& buffer, const Layout& layout, std::uint32_t nonce) {
+void Buffers::start_writing(const Placed& buffer, const Layout& layout, std::uint32_t nonce) {
   const Allocation& allocation = buffer.allocation;
   if (cpu_addressed(allocation.memory))
     return render(layout, nonce, extent_of(buffer), buffer.data + extent_of(buffer).start);
@@ -147,7 +147,6 @@ void Buffers::write(const Placed& buffer, const Layout& layout, std::uint32_t no
     render(layout, nonce, window, area);
     gpu_.start_copy(address, area, bytes);
   }
-  gpu_.finish_copies();
 }
 
 Mismatch Buffers::verify(const Placed& buffer, const Layout& layout, std::uint32_t nonce) {

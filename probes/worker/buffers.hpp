@@ -43,10 +43,11 @@ class Buffers {
   // Stops reusing buffers that a failed call may still write to.
   void abandon() { kept_.clear(); }
 
-  void write(const Placed& buffer, const Layout& layout, std::uint32_t nonce);
+  // Gpu::finish_copies ends it.
+  void start_writing(const Placed& buffer, const Layout& layout, std::uint32_t nonce);
   Mismatch verify(const Placed& buffer, const Layout& layout, std::uint32_t nonce);
 
-  // Pinned host memory, which `write` and `verify` use too.
+  // Pinned host memory, which writing and verifying use too.
   unsigned char* staging();
 
  private:

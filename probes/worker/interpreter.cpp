@@ -1,6 +1,7 @@
 #include "worker/interpreter.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "mpi/abi.hpp"
 #include "worker/call_chain.hpp"
@@ -26,7 +27,10 @@ std::string describe(const Mismatch& mismatch, const Placed& buffer) {
 
 Outcome Interpreter::run(const std::vector<Step>& steps) {
   try {
-    for (const Step& step : steps) std::visit(*this, step);
+    for (const Step& step : steps) {
+      if (!std::holds_alternative<Allocate>(step) && !std::holds_alternative<Write>(step)) write_pending();
+      std::visit(*this, step);
+    }
   } catch (const MpiError& error) {
     fail(Status::error, error.what());
     outcome_.fatal = entangled_;
@@ -65,8 +69,16 @@ void Interpreter::operator()(const Release& step) {
   live_.erase(step.buffer);
 }
 
-void Interpreter::operator()(const Write& step) {
-  bench_.buffers.write(live_.at(step.buffer), step.layout, nonce_);
+void Interpreter::operator()(const Write& step) { pending_writes_.push_back(&step); }
+
+// Together they wait for one time slice, and the GPU fills the blank ones while the CPU renders the others.
+void Interpreter::write_pending() {
+  if (pending_writes_.empty()) return;
+  std::stable_partition(pending_writes_.begin(), pending_writes_.end(),
+                        [](const Write* step) { return step->layout.pieces.empty(); });
+  for (const Write* step : std::exchange(pending_writes_, {}))
+    bench_.buffers.start_writing(live_.at(step->buffer), step->layout, nonce_);
+  bench_.gpu.finish_copies();
 }
 
 void Interpreter::operator()(const Verify& step) {

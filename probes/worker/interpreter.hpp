@@ -37,6 +37,7 @@ class Interpreter {
   void operator()(const PeerCopy& step);
 
  private:
+  void write_pending();
   Word lower(const Argument& argument);
   template <class T>
   Word keep(const std::vector<T>& values);
@@ -49,6 +50,7 @@ class Interpreter {
   host_access::Opening opening_;
 
   std::map<int, Placed> live_;
+  std::vector<const Write*> pending_writes_;
   std::map<int, Word> objects_;
   // A non-blocking call may read its arrays until it completes.
   std::deque<std::vector<char>> arrays_;

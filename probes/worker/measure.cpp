@@ -82,10 +82,13 @@ Measurement measure_transport(Workbench bench, const Case& subject) {
   if (bench.team.group(subject.scope).place.ranks == 1) return from_all_ranks(bench.team, timing);
   timing.path = observe_path(bench, ring, subject);
   timing.seconds = ring.time(batches, [&] { ring.exchange(ring.from, ring.to, bytes); });
-  timing.reference_seconds = ring.time(batches, [&] {
-    bench.gpu.copy(bench.buffers.staging(0), ring.from, bytes);
-    ring.exchange(bench.buffers.staging(0), bench.buffers.staging(1), bytes);
-    bench.gpu.copy(ring.to, bench.buffers.staging(1), bytes);
+  unsigned char* outgoing = bench.buffers.staging();
+  unsigned char* incoming = outgoing + Buffers::staging_bytes / 2;
+  // A long message takes milliseconds this way, which a moment's disturbance hardly changes.
+  timing.reference_seconds = ring.time(bytes < mib ? batches : 1, [&] {
+    bench.gpu.copy(outgoing, ring.from, bytes);
+    ring.exchange(outgoing, incoming, bytes);
+    bench.gpu.copy(ring.to, incoming, bytes);
   });
   return from_all_ranks(bench.team, timing);
 }

@@ -147,11 +147,12 @@ class Check {
   [[nodiscard]] Plan plan_in_job(const Enclosure& enclosure) const {
     Plan plan = settings_;
     plan.cases = evidence_.planned;
-    if (!request_.full && !survives_failures(request_.target, enclosure, environment_)) {
+    if (!request_.full && request_.required.empty() &&
+        !survives_failures(request_.target, enclosure, environment_)) {
       const std::vector<Requirement> deciding = deciding_requirements(request_);
       plan.cases = filter(plan.cases, [&](Case subject) {
         if (subject.memory == Memory::host && !meets(subject, deciding)) subject.memory = Memory::device;
-        return subject.probe == "ipc" || (meets(subject, deciding)) || !request_.required.empty();
+        return subject.probe == "ipc" || meets(subject, deciding);
       });
     }
     plan.inspect = true;
