@@ -13,7 +13,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from harness.jobs import Words, environment_for, run  # noqa: E402
 from harness.programs import compile_c, mpi_flags, runtime_flags  # noqa: E402
-from harness.stacks import BUILD, CHECK, CUDA_ON, ROOT, STACKS  # noqa: E402
+from harness.stacks import BUILD, CHECK, CUDA_ON, OVER_UCX, ROOT, STACKS  # noqa: E402
 
 Options = argparse.Namespace
 
@@ -21,6 +21,7 @@ Options = argparse.Namespace
 CHECKS: list[tuple[str, dict[str, str], list[list[str]]]] = [
     ("ompi4", CUDA_ON, [["--require", "core"], []]),
     ("ompi5", CUDA_ON, [["--require", "core"], []]),
+    ("ompi5", CUDA_ON | OVER_UCX, [["--require", "core"]]),
     ("ompi5", {}, [["--no-trials"], []]),
     ("mpich5", {}, [["--no-trials"]]),
     ("impi", {}, [[]]),

@@ -15,6 +15,8 @@ from harness.stacks import STACKS
 EXPECTED = {each["name"]: each for each in json.loads((Path(__file__).parent / "gpu/expected.json").read_text())["environments"]}
 SIZES = (16, 16384, 4194304)
 EXIT_CODES = {"yes": 0, "partial": 1, "no": 1, "unknown": 3}
+# How a reproducer ends that gets no GPU memory, or the wrong number of ranks.
+CANNOT_START = 2
 
 
 def expected_rows(expected: Json, full: bool) -> Iterator[tuple[str, str, int, bool]]:
@@ -48,7 +50,9 @@ def unconfirmed(done: Checked, expected: Json, gpu: str | None) -> list[str]:
     stack = STACKS[expected["stack"]]
     environment = environment_for(stack, gpu, expected["environment"])
     sources = [Path(finding["reproducer"]) for finding in done.report["findings"] if finding["reproducer"]]
-    return [f"{source.name} passes by itself" for source in sources if run([*stack.mpiexec(), compile_reproducer(source, stack, gpu)], environment, 15).code == 0]
+    codes = {source.stem: run([*stack.mpiexec(), compile_reproducer(source, stack, gpu)], environment, 15).code for source in sources}
+    print("    reproducers end with", ", ".join(f"{name} {code}" for name, code in codes.items()), flush=True)
+    return [f"{name} does not fail by itself" for name, code in codes.items() if code in (0, CANNOT_START)]
 
 
 def settings_in(lines: str) -> dict[str, str | None]:

@@ -14,6 +14,7 @@ class PmixWireUp final : public WireUp {
       : environment_(std::move(environment)), place_(place), aborts_through_pmix_(aborts_through_pmix) {}
 
   [[nodiscard]] bool contains_failures() const override { return aborts_through_pmix_; }
+  [[nodiscard]] bool is_heard_in_finalize() const override { return false; }
 
   void pump(const std::vector<int>&, WorkerProcess& worker) override {
     while (const std::optional<std::string> line = worker.control.lines.next()) {

@@ -216,6 +216,10 @@ class Supervisor {
     }
     if (own_failure_ && leads() && !fatal_->from_outside) prefer_an_outside_cause();
     sink_(Fatal{*fatal_});
+    // Without a stand-in the launcher ends the job, which is then the only way to tell rank 0.
+    const bool is_unheard =
+        !leads() && progress_.phase == Phase::finalize && !wire_up_.is_heard_in_finalize();
+    if (is_unheard && fatal_->from_outside && worker_.process->poll()) return;
     wire_up_.announce(encode_notice(*fatal_), worker_);
     const bool peers_may_not_know = own_failure_ || enclosure_.ranks > 2;
     for (const double end = now() + linger_seconds; peers_may_not_know && interrupted() == 0 && now() < end;)

@@ -17,6 +17,8 @@ class WireUp {
 
   // Whether a crash or abort of a worker is expected to leave the job alive.
   [[nodiscard]] virtual bool contains_failures() const { return false; }
+  // Whether a notice reaches a rank that is in MPI_Finalize.
+  [[nodiscard]] virtual bool is_heard_in_finalize() const { return true; }
 
   virtual void prepare(Command&) {}
   virtual void started() {}

@@ -111,6 +111,12 @@ def test_a_failure_in_mpi_finalize_is_reported():
     assert "finalize-failed" in done.findings()
 
 
+@pytest.mark.parametrize("name", ["ompi4", "ompi5"])
+def test_a_peer_that_is_killed_in_mpi_finalize_fails_the_job(name):
+    done = check(name, "--require", "sendrecv", way="mpiexec", env=CUDA_ON | faults("call=MPI_Finalize do=kill rank=1"))
+    assert done.code != 0 and re.search(r"rank 1 on \S+: crash in MPI_Finalize, from outside", done.err)
+
+
 def test_the_timeout_covers_the_whole_command():
     done = check_working("--timeout", "2", env=faults("call=MPI_Sendrecv do=slow memory=any"))
     assert done.verdict == ("unknown", "timeout", 3)
@@ -187,13 +193,13 @@ def test_a_signal_from_outside_is_never_a_yes_and_leaves_nothing(tmp_path, name,
     assert done.out.startswith("GPU-aware MPI: UNKNOWN, ") and list((tmp_path / "tmp").iterdir()) == []
 
 
-def is_visible_to_rank_0(name, victim, signal, phase):
-    """Not so a stopped launcher or supervisor, which nothing in the job can outwait, nor a peer killed in Open MPI's last call."""
-    return "worker" in victim if signal == "STOP" else (name, "worker" in victim, phase) != ("ompi4", True, "MPI_Finalize")
+def can_be_outwaited(victim, signal):
+    """Not so a stopped launcher or supervisor, which nothing in the job can end."""
+    return "worker" in victim or signal != "STOP"
 
 
-@pytest.mark.parametrize("name, victim, signal, phase", [each for each in EVERY + CTRL_C if is_visible_to_rank_0(*each)] or [
-    ("ompi4", "supervisor", "KILL", "MPI_Scan"), ("debian-mpich", "launcher", "KILL", "MPI_Scan"), ("debian-mpich", "worker", "STOP", "MPI_Scan")])
+@pytest.mark.parametrize("name, victim, signal, phase", [each for each in EVERY + CTRL_C if can_be_outwaited(*each[1:3])] or [
+    ("ompi4", "supervisor", "KILL", "MPI_Scan"), ("ompi4", "worker", "KILL", "MPI_Finalize"), ("debian-mpich", "launcher", "KILL", "MPI_Scan"), ("debian-mpich", "worker", "STOP", "MPI_Scan")])
 def test_nor_inside_the_users_launcher(tmp_path, name, victim, signal, phase):
     done, report = disturbed(tmp_path, name, victim, signal, phase, STACKS[name].mpiexec())
     # After Ctrl-C, Hydra exits 0 whatever its ranks do.
