@@ -56,16 +56,17 @@ void Checkpoints::save(const Evidence& so_far, const Progress& progress) {
   if (!wanted() || (series && series == saved_series_) || now() < not_before_) return;
   const double start = now();
   saved_series_ = series;
-  // A launcher's kill reaches only its ranks. Outside its job, saving need not keep up.
-  const bool worker_waits = so_far.enclosed && so_far.run.launches == 0;
+  // A launcher's kill reaches only its ranks, so outside one saving need not keep up. Nor can it with the
+  // many jobs that --full nests.
+  const bool keeps_up = so_far.enclosed && (so_far.run.launches == 0 || !so_far.request.full);
   const std::string json =
-      to_json(report_of(as_if_killed(so_far, progress, worker_waits && so_far.request.full)));
+      to_json(report_of(as_if_killed(so_far, progress, keeps_up && so_far.request.full)));
   try {
     for (const std::string& path : paths_) write_file(path, json);
   } catch (const std::runtime_error&) {
     paths_.clear();  // The final report will meet the same, and say so.
   }
-  if (!worker_waits) not_before_ = now() + std::max(0.25, 20 * (now() - start));
+  if (!keeps_up) not_before_ = now() + std::max(0.25, 20 * (now() - start));
 }
 
 }  // namespace gpuaware
