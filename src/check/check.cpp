@@ -7,8 +7,8 @@
 #include "check/replays.hpp"
 #include "check/trials.hpp"
 #include "discovery/selection.hpp"
-#include "gpuaware/worker_protocol.hpp"
 #include "knowledge/secrets.hpp"
+#include "launch/driver_waker.hpp"
 #include "system/clock.hpp"
 #include "system/process.hpp"
 
@@ -63,7 +63,7 @@ class Check {
     try {
       start_campaign(request_.launcher.empty() ? choose_launcher(chosen_because)
                                                : users_launcher(request_.launcher, environment_));
-      if (request_.launcher.empty()) wake_gpu_driver();
+      if (request_.launcher.empty()) waker_.start(environment_);
       unfinished_ = campaign_->run_once({evidence_.planned, {}, &evidence_.run}, deadline_for_probes());
     } catch (const NotFound& absence) {
       evidence_.cut_short = {absence.reason, absence.what()};
@@ -81,11 +81,14 @@ class Check {
     evidence_.launcher = enclosure.name;
     Recorder recorder(evidence_.run);
     std::future<Evidence> outcome;
+    if (enclosure.local_rank == 0) waker_.start(environment_);
     supervise(plan_in_job(enclosure), enclosure, environment_, [&](const Event& event) {
+      const auto* progress = std::get_if<Progress>(&event);
+      if (enclosure.rank != 0 && progress != nullptr) waker_.follow(*progress);
       if (enclosure.rank != 0 || outcome.valid()) return;
       recorder.record(event);
       if (std::holds_alternative<Stack>(event)) adopt_stack();
-      if (const auto* progress = std::get_if<Progress>(&event)) on_progress(*progress, false);
+      if (progress != nullptr) on_progress(*progress, false);
       // The worker takes up to half a second to leave, and nested jobs need not wait for that.
       if (is_last(event)) outcome = std::async(std::launch::async, [&] { return finish_enclosed(recorder); });
     });
@@ -111,15 +114,6 @@ class Check {
     return own_launcher(selection.mpi.library, environment_);
   }
 
-  // It starts 0.1 s slower in a node's first process, and that time can pass while the launcher starts.
-  void wake_gpu_driver() {
-    try {
-      waker_.emplace(Command{{own_part("gpuaware-worker"), worker_protocol::wake_flag}, environment_});
-    } catch (const std::runtime_error&) {
-      return;  // The job will meet the same, and report it.
-    }
-  }
-
   void start_campaign(Launcher launcher) {
     if (!evidence_.enclosed) evidence_.launcher = scrubbed_line(launcher.prefix);
     if (request_.jobs > 0) launcher.slots = request_.jobs;
@@ -135,7 +129,7 @@ class Check {
   }
 
   void on_progress(const Progress& progress, bool is_trial) {
-    if (waker_ && progress.phase >= Phase::init) waker_->send(SIGKILL);
+    waker_.follow(progress);
     watch_.watcher(evidence_, progress, is_trial);
     if (progress.subject && !is_trial && evidence_.run.launches <= 1)
       head_start_.consider(evidence_, *progress.subject);
@@ -246,7 +240,7 @@ class Check {
   Plan settings_;
   const double start_ = now();
   const double deadline_;
-  std::optional<Process> waker_;
+  DriverWaker waker_;
   std::optional<Campaign> campaign_;
   // What the first launch left for further ones.
   std::vector<Errand> unfinished_;
