@@ -12,7 +12,6 @@ struct Facts {
       : evidence(evidence),
         treatment(evidence),
         results(treatment.observed()),
-
         setup(leading_setup(evidence.run)),
         world(evidence.run.world ? &*evidence.run.world : nullptr),
         mpi(evidence.stack.mpi ? &*evidence.stack.mpi : nullptr) {}
